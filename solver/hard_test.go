@@ -237,13 +237,14 @@ func TestRandomPencils(t *testing.T) {
 		return func(t *testing.T) {
 			t.Log(n, k, condition, settings.Which, settings.Method, form, p.wanted(settings.Which, k)[k-1], p.wanted(solver.Magnitude, 1))
 			result, err := solver.Solve(t.Context(), forms[form](p.a), forms[form](p.b), k, &settings)
+			// The entries are rounded, which moves each value by about ε·condition·max|λ|.
+			want, whole := p.wanted(settings.Which, k), math.Abs(p.wanted(solver.Magnitude, 1)[0])
 			if errors.Is(err, solver.ErrNotConverged) && (settings.Method == solver.RgGenELinK{} || condition >= 1e7 || condition > 1e2 && form != "entries") {
+				p.checkUnfinished(t, result, settings.Which, condition)
 				return
 			} else if err != nil {
 				t.Fatal(err)
 			}
-			// The entries are rounded, which moves each value by about ε·condition·max|λ|.
-			want, whole := p.wanted(settings.Which, k), math.Abs(p.wanted(solver.Magnitude, 1)[0])
 			p.spectrum = repeat(1, whole*max(1, 1e-1*condition))
 			p.check(t, result, want, max(1e-7, 1e-15*condition))
 		}

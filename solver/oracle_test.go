@@ -191,13 +191,20 @@ func (p pencil) solve(t testing.TB, k int, settings solver.Settings) (*solver.Re
 	return solver.Solve(t.Context(), solver.FromMatrix(p.a), solver.FromMatrix(p.b), k, &settings)
 }
 
+// rank is lower for a value that is more wanted.
+func rank(which solver.Which, v float64) float64 {
+	return map[solver.Which]float64{solver.Smallest: v, solver.Largest: -v, solver.Magnitude: -math.Abs(v)}[which]
+}
+
 func (p pencil) wanted(which solver.Which, k int) []float64 {
-	rank := map[solver.Which]func(float64) float64{
-		solver.Smallest:  func(v float64) float64 { return v },
-		solver.Largest:   func(v float64) float64 { return -v },
-		solver.Magnitude: func(v float64) float64 { return -math.Abs(v) },
-	}[which]
-	return slices.SortedFunc(slices.Values(p.spectrum), func(a, b float64) int { return cmp.Compare(rank(a), rank(b)) })[:k]
+	return slices.SortedFunc(slices.Values(p.spectrum), func(a, b float64) int { return cmp.Compare(rank(which, a), rank(which, b)) })[:k]
+}
+
+// least returns the size that errors in values near zero are relative to.
+func (p pencil) least(want []float64) float64 {
+	sizes := sequence(len(p.spectrum), func(i int) float64 { return math.Abs(p.spectrum[i]) })
+	slices.Sort(sizes)
+	return max(1e-3*floats.Norm(want, math.Inf(1)), 1e-7*sizes[len(sizes)/2], 1e-300)
 }
 
 func times(m mat.Matrix, x *mat.Dense) *mat.Dense {
@@ -216,14 +223,14 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-// check demands that the result holds the wanted values, with XᵀAX = Λ and
-// XᵀBX = I. Each is relative to the value, or to a thousandth of the largest.
+// check demands that the result holds the wanted values, with XᵀAX = Λ, XᵀBX = I
+// and small residuals. Each is relative to the value, or to a thousandth of the largest.
 func (p pencil) check(t failer, result *solver.Result, want []float64, tolerance float64) {
 	t.Helper()
 	if len(result.Values) != len(want) {
 		t.Fatalf("got %d values, want %d", len(result.Values), len(want))
 	}
-	least := max(1e-3*floats.Norm(want, math.Inf(1)), 1e-7*slices.Sorted(slices.Values(sequence(len(p.spectrum), func(i int) float64 { return math.Abs(p.spectrum[i]) })))[len(p.spectrum)/2], 1e-300)
+	least := p.least(want)
 	x := result.Vectors
 	xax, xbx := product(x.T(), times(p.a, x)), product(x.T(), times(p.b, x))
 	for i, v := range want {
@@ -239,6 +246,59 @@ func (p pencil) check(t failer, result *solver.Result, want []float64, tolerance
 			}
 		}
 	}
+	p.checkResiduals(t, result, tolerance, least)
+}
+
+// residuals returns ‖Ax − λBx‖/‖Bx‖ for each pair, and the most of that which
+// rounding error explains. Norms are weighted by 1/diag(B); rows without mass
+// count as typical ones.
+func (p pencil) residuals(result *solver.Result) (norms, rounding []float64) {
+	const unitsOfRounding = 256 * 0x1p-52
+	x, masses := result.Vectors, sequence(p.size(), func(i int) float64 { return p.b.At(i, i) })
+	typical := floats.Sum(masses) / float64(len(masses))
+	var magnitudes mat.Dense
+	magnitudes.Apply(func(_, _ int, v float64) float64 { return math.Abs(v) }, x)
+	absolute := func(m mat.Matrix) *mat.Dense {
+		return times(edited(m, func(_, _ int, v float64) float64 { return math.Abs(v) }), &magnitudes)
+	}
+	ax, bx, absA, absB := times(p.a, x), times(p.b, x), absolute(p.a), absolute(p.b)
+	for j, value := range result.Values {
+		norm := func(element func(i int) float64) float64 {
+			return floats.Norm(sequence(p.size(), func(i int) float64 { return element(i) / math.Sqrt(cmp.Or(masses[i], typical)) }), 2)
+		}
+		size := norm(func(i int) float64 { return bx.At(i, j) })
+		norms = append(norms, norm(func(i int) float64 { return ax.At(i, j) - value*bx.At(i, j) })/size)
+		rounding = append(rounding, unitsOfRounding*norm(func(i int) float64 { return absA.At(i, j) + math.Abs(value)*absB.At(i, j) })/size)
+	}
+	return norms, rounding
+}
+
+// checkResiduals holds each residual to the tolerance, relative to its value or to least.
+func (p pencil) checkResiduals(t failer, result *solver.Result, tolerance, least float64) {
+	t.Helper()
+	norms, rounding := p.residuals(result)
+	for j, norm := range norms {
+		if bound := tolerance*max(math.Abs(result.Values[j]), least) + rounding[j]; !(norm <= bound) {
+			t.Fatalf("%s: pair %d has the residual %.1e, above %.1e", result.Method, j, norm, bound)
+		}
+	}
+}
+
+// checkUnfinished demands of pairs that came with an error that they are honest:
+// no value lies beyond the true one by more than its error allows, under a B of that
+// condition, and none reports a far smaller residual than it has.
+func (p pencil) checkUnfinished(t failer, result *solver.Result, which solver.Which, condition float64) {
+	t.Helper()
+	slack := math.Abs(p.wanted(solver.Magnitude, 1)[0]) * max(1e-10, 1e-14*condition)
+	norms, rounding := p.residuals(result)
+	for j, want := range p.wanted(which, len(result.Values)) {
+		if got := result.Values[j]; !(rank(which, got) >= rank(which, want)-slack-math.Sqrt(condition)*result.Errors[j]) {
+			t.Fatalf("%s: value %d is %.12g, beyond the true %.12g", result.Method, j, got, want)
+		}
+		if !(norms[j] <= 10*result.Errors[j]+rounding[j]+slack) {
+			t.Fatalf("%s: pair %d has the residual %.1e, but reports %.1e", result.Method, j, norms[j], result.Errors[j])
+		}
+	}
 }
 
 // expect solves and checks.
@@ -248,6 +308,8 @@ func (p pencil) expect(t *testing.T, k int, settings solver.Settings) *solver.Re
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.check(t, result, p.wanted(settings.Which, k), 1e-7)
+	want := p.wanted(settings.Which, k)
+	p.check(t, result, want, 1e-7)
+	p.checkResiduals(t, result, cmp.Or(settings.Tolerance, solver.DefaultTolerance), p.least(want))
 	return result
 }

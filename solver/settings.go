@@ -42,13 +42,6 @@ func (p Preconditioning) String() string {
 	return [...]string{"auto", "jacobi", "polynomial", "multigrid", "cholesky"}[p]
 }
 
-// Method is an eigensolver: LOBPCG, RgGenELinK or Dense.
-type Method interface {
-	// String returns the name in lower case.
-	String() string
-	find(r *run, q request) (*pairs, error)
-}
-
 // The defaults of Settings.
 const (
 	DefaultTolerance     = 1e-8
@@ -95,9 +88,8 @@ type Settings struct {
 // resolved checks s and returns a copy with the defaults filled in.
 func (s *Settings) resolved(n int) (Settings, error) {
 	c := *cmp.Or(s, &Settings{})
-	if isNil(c.Preconditioner) {
-		c.Preconditioner = nil
-	}
+	c.Preconditioner = orNil(c.Preconditioner)
+	paper, _ := c.Method.(RgGenELinK)
 	var problem string
 	switch {
 	case c.Which < Largest || c.Which > Magnitude:
@@ -108,6 +100,8 @@ func (s *Settings) resolved(n int) (Settings, error) {
 		problem = fmt.Sprintf("tolerance %g is not between 0 and 1", c.Tolerance)
 	case c.MaxIterations < 0 || c.Threads < 0:
 		problem = "the iteration limit and the thread limit cannot be negative"
+	case paper.InnerIters < 0:
+		problem = "InnerIters is negative"
 	case reflect.ValueOf(c.Method).Kind() == reflect.Pointer:
 		problem = "give the Method as a value, not a pointer"
 	case c.Preconditioner != nil && c.Preconditioning != Automatic:

@@ -20,34 +20,37 @@ package solver
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"math"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/solver/internal/basis"
+	"github.com/geneig/geneig/solver/internal/drive"
+	"github.com/geneig/geneig/solver/internal/pencil"
 )
 
 // Errors about the input. Solve returns no result with them.
 var (
-	ErrSize         = errors.New("sizes do not match")
-	ErrSetting      = errors.New("invalid setting")
-	ErrCount        = errors.New("number of pairs out of range")
-	ErrNotFinite    = errors.New("NaN or Inf")
-	ErrRange        = errors.New("magnitude out of range")
-	ErrNotSymmetric = errors.New("not symmetric")
-	ErrNotDefinite  = errors.New("not positive definite")
-	ErrDependent    = errors.New("linearly dependent columns")
+	ErrSize         = fault.ErrSize
+	ErrSetting      = fault.ErrSetting
+	ErrCount        = fault.ErrCount
+	ErrNotFinite    = fault.ErrNotFinite
+	ErrRange        = fault.ErrRange
+	ErrNotSymmetric = fault.ErrNotSymmetric
+	ErrNotDefinite  = fault.ErrNotDefinite
+	ErrDependent    = fault.ErrDependent
 )
 
 // ErrNotConverged is wrapped by every error that comes with the best pairs so
 // far: the three below, and the error of a context that ended.
 var (
-	ErrNotConverged   = errors.New("not converged")
-	ErrStalled        = fmt.Errorf("%w: stalled", ErrNotConverged)
-	ErrIterationLimit = fmt.Errorf("%w: iteration limit reached", ErrNotConverged)
-	ErrUnproven       = fmt.Errorf("%w: a pair may be missing", ErrNotConverged)
+	ErrNotConverged   = fault.ErrNotConverged
+	ErrStalled        = fault.ErrStalled
+	ErrIterationLimit = fault.ErrIterationLimit
+	ErrUnproven       = fault.ErrUnproven
 )
 
 // Result holds eigenpairs, the most wanted first.
@@ -106,19 +109,39 @@ type Progress struct {
 // With any other error it is nil, as when ctx ends before there are any pairs.
 func Solve(ctx context.Context, a, b block.Operator, k int, settings *Settings) (*Result, error) {
 	began := time.Now()
-	r, err := newRun(ctx, a, b, k, settings)
+	p, options, err := prepare(ctx, orNil(a), orNil(b), k, settings)
 	if err != nil {
 		return nil, err
 	}
-	r.stats.Setup = time.Since(began)
-	found, err := r.solve(k)
-	if err != nil && !errors.Is(err, ErrNotConverged) {
+	p.Work.Setup = time.Since(began)
+	found, err := drive.Solve(p, k, options)
+	if found == nil {
 		return nil, err
 	}
-	result := r.result(found, k)
-	if err == nil {
-		err = r.confirm(found, result)
-	}
+	result := newResult(p, found, k, options)
 	result.Stats.Total = time.Since(began)
 	return result, err
+}
+
+func newResult(p *pencil.Pencil, found *drive.Solution, k int, options drive.Options) *Result {
+	k = min(k, len(found.Values))
+	rank := func(v float64) float64 {
+		if options.Target == drive.Magnitude {
+			return -math.Abs(v)
+		}
+		return v
+	}
+	wanted := basis.Merge(rank, found.Range(0, k))
+	result := &Result{
+		Vectors: p.Export(wanted.X), Errors: wanted.Residuals, Stats: Stats(*p.Work),
+		Method: string(found.Method), Preconditioner: string(found.Preconditioner),
+	}
+	for j, value := range wanted.Values {
+		result.Values = append(result.Values, wanted.Sign*value+0) // not −0
+		result.Residuals = append(result.Residuals, wanted.Relative(j, k, options.Tolerance))
+	}
+	if len(found.Values) > k {
+		result.SplitsCluster = rank(found.Values[k])-rank(wanted.Values[k-1]) <= 2*wanted.Target(k-1, k, options.Tolerance)
+	}
+	return result
 }

@@ -1,0 +1,91 @@
+package basis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/solver/internal/pencil"
+)
+
+// FloorMultiple is the rounding error that a residual may keep, relative to the
+// size of its terms.
+const FloorMultiple = 8 * dense.Epsilon
+
+// Pairs are approximate eigenpairs of (Sign·A, B), the lowest first. Guard pairs may
+// follow the wanted ones.
+type Pairs struct {
+	Sign   float64
+	X      block.Vectors
+	Values []float64
+	// Residuals holds ‖r‖/‖Bx‖, and Noise holds ‖ |A||x| ‖/‖Bx‖.
+	Residuals, Noise []float64
+	rowScale         float64 // the noise of a typical unit vector
+}
+
+// NewPairs returns pairs with the vectors x, and zeros for the rest.
+func NewPairs(p *pencil.Pencil, sign float64, x block.Vectors) Pairs {
+	return Pairs{sign, x, make([]float64, x.Cols), make([]float64, x.Cols), make([]float64, x.Cols), p.RowScale}
+}
+
+// Range returns a view of pairs lo to hi-1.
+func (p Pairs) Range(lo, hi int) Pairs {
+	return Pairs{p.Sign, p.X.ColRange(lo, hi), p.Values[lo:hi], p.Residuals[lo:hi], p.Noise[lo:hi], p.rowScale}
+}
+
+// Merge returns a copy of the pairs of the sets, in the order of rank, with the
+// sign of the first set. rank takes a value of that sign.
+func Merge(rank func(value float64) float64, sets ...Pairs) Pairs {
+	var singles []Pairs
+	for _, set := range sets {
+		for j := range set.Values {
+			single := set.Range(j, j+1)
+			single.Values = []float64{sets[0].Sign * set.Sign * set.Values[j]}
+			singles = append(singles, single)
+		}
+	}
+	slices.SortStableFunc(singles, func(a, b Pairs) int { return cmp.Compare(rank(a.Values[0]), rank(b.Values[0])) })
+	all := Pairs{Sign: sets[0].Sign, X: block.New[float64](sets[0].X.Rows, len(singles)), rowScale: sets[0].rowScale}
+	for _, single := range singles {
+		all.Values, all.Residuals, all.Noise = append(all.Values, single.Values...), append(all.Residuals, single.Residuals...), append(all.Noise, single.Noise...)
+	}
+	for i := range all.X.Rows {
+		for j, row := 0, all.X.Row(i); j < len(row); j++ {
+			row[j] = singles[j].X.At(i, 0)
+		}
+	}
+	return all
+}
+
+// Floor returns the residual that rounding error leaves to pair j of k: that of
+// its own product, and some from the largest of the wanted values. An outlier
+// must not excuse the others, so the latter is bounded by the pair's own size.
+// A pair on empty rows of A has no size, and takes that of a typical row.
+func (p Pairs) Floor(j, k int) float64 {
+	const ownSizes, emptyRows = 1e4, 1e-13
+	value, largest := math.Abs(p.Values[j]), max(math.Abs(p.Values[0]), math.Abs(p.Values[k-1]))
+	size := p.Noise[j] + value
+	if p.Noise[j] < emptyRows*p.rowScale {
+		size = p.rowScale
+	}
+	if value <= ownSizes*dense.Epsilon*dense.Epsilon*p.rowScale {
+		largest = max(largest, p.rowScale)
+	}
+	return FloorMultiple * (p.Noise[j] + min(largest, ownSizes*size))
+}
+
+// Target returns the residual at which pair j of k has converged.
+func (p Pairs) Target(j, k int, tolerance float64) float64 {
+	return max(tolerance*math.Abs(p.Values[j]), p.Floor(j, k))
+}
+
+// Relative returns the residual of pair j of k as solver.Result.Residuals defines it.
+func (p Pairs) Relative(j, k int, tolerance float64) float64 {
+	if p.Residuals[j] == 0 {
+		return 0
+	}
+	tolerance = max(tolerance, FloorMultiple)
+	return p.Residuals[j] / p.Target(j, k, tolerance) * tolerance
+}

@@ -1,0 +1,107 @@
+package pencil
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/internal/linsolve"
+	"github.com/geneig/geneig/precond"
+)
+
+const (
+	// curvatureSlack is the negative curvature of B, at a unit diagonal, that
+	// counts as zero where B may be semi-definite.
+	curvatureSlack = 1e-12
+	// dominantCoupling is low enough to leave B well-conditioned.
+	dominantCoupling = 0.99
+	// missProbability is the chance that testCurvature passes an indefinite B.
+	missProbability = 1e-3
+	// A B that needs more than the quick test counts as ill-conditioned.
+	quickTestSteps, longTestSteps = 60, 400
+	// B is factored if that takes no more flops than these, plus some for each entry.
+	freeFlops, flopsPerEntry = 1e9, 1e4
+)
+
+// checkDefinite refuses a B that is not positive definite, or at the low end not
+// semi-definite, by the cheapest test that decides.
+func (p *Pencil) checkDefinite(options Options) error {
+	b, semi := p.B, options.LowEnd
+	known, _ := b.op.(interface{ Definite() bool })
+	dominant := b.coupling < dominantCoupling || semi && b.coupling <= 1+curvatureSlack
+	if dominant || known != nil && known.Definite() {
+		return nil
+	}
+	shift := make([]float64, p.Rows)
+	for i := 0; i < p.Rows && semi; i++ {
+		shift[i] = curvatureSlack / p.Weights[i]
+	}
+	definite, err := p.testB(shift, options)
+	switch {
+	case definite || err != nil:
+		return err
+	case semi:
+		return fmt.Errorf("B is %w, nor semi-definite: xᵀBx is negative for some x", fault.ErrNotDefinite)
+	}
+	return fmt.Errorf("B is %w: xᵀBx is not positive for some x (a semi-definite B has only smallest eigenvalues)", fault.ErrNotDefinite)
+}
+
+// testB reports whether B + diag(shift) is definite, and keeps any factor of it.
+func (p *Pencil) testB(shift []float64, options Options) (definite bool, err error) {
+	b := p.B
+	if !b.Dense.Empty() || p.Size <= 2*quickTestSteps && p.Ranks == nil {
+		p.InverseB = p.invertDenseB(shift, options.DoubleFactor)
+		return p.InverseB != nil, nil
+	}
+	outcome, err := p.testCurvature(shift, quickTestSteps)
+	if outcome != linsolve.Unfinished || err != nil {
+		return outcome == linsolve.Converged, err
+	}
+	if b.Sparse == nil {
+		p.IllConditioned = true
+		return true, nil
+	}
+	if p.Ranks != nil || precond.EstimateFactor(b.Sparse.Pattern).Flops > freeFlops+flopsPerEntry*float64(len(b.Sparse.Values)) {
+		p.IllConditioned = true
+		outcome, err := p.testCurvature(shift, longTestSteps)
+		return outcome != linsolve.NegativeCurvature, err
+	}
+	shifted := csr.NewPair(p.Team, *b.Sparse, csr.Diagonal(shift).Entries())
+	analysis, err := precond.Analyze(p.Ctx, p.Team, shifted.Pattern)
+	if err != nil {
+		return false, err
+	}
+	p.InverseB, err = InverseOrNil(analysis.Cholesky(p.Ctx, p.Team, shifted.Sum(p.Team, 1, 1).Values))
+	return p.InverseB != nil, err
+}
+
+func (p *Pencil) invertDenseB(shift []float64, double bool) block.Operator {
+	if !p.B.Dense.Empty() && !double {
+		if inverse := dense.InvertInSingle(p.Team, p.B.Dense); inverse != nil {
+			return inverse
+		}
+	}
+	m := p.Vectors(p.Rows)
+	p.B.AddTo(p.Team, m, 1)
+	for i, s := range shift {
+		m.Row(i)[i] += s
+	}
+	return dense.Invert(p.Team, m)
+}
+
+// testCurvature runs conjugate gradients on a random right-hand side. While the
+// curvature stays positive, no step reduces a component along a negative
+// direction; so a residual far below the typical component rules one out.
+func (p *Pencil) testCurvature(shift []float64, steps int) (linsolve.Outcome, error) {
+	rhs := p.Vectors(1)
+	p.Randomize(rhs, p.Masses())
+	cg := linsolve.CG{Team: p.Team, Weights: p.Weights, Stop: p.Ctx.Err, Multiply: func(dst, x block.Vectors) {
+		p.B.ApplyOn(p.Team, dst, x)
+		p.Team.Combine(dst, shift, x, nil, dst, nil)
+	}}
+	cg.Tolerance = missProbability / math.Sqrt(float64(p.Size))
+	return cg.Solve(p.Vectors(1), rhs, steps-1)
+}

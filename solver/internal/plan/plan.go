@@ -1,0 +1,117 @@
+// Package plan chooses a method and a preconditioner. Its functions are pure: they
+// see sizes and counts, never a clock or the number of threads, so that no result
+// depends on those.
+package plan
+
+import "github.com/geneig/geneig/blas"
+
+// Traits describes a pencil.
+type Traits struct {
+	Size, Ranks int
+	Distributed bool
+	// Sparse and Explicit say what entries both A and B have.
+	Sparse, Explicit, DenseA bool
+	// PaysByColumn says that a product costs in proportion to its columns, as it
+	// may for a caller's operator, and not to the vector registers that they fill.
+	PaysByColumn bool
+	// Entries counts those of the denser of a sparse A and B.
+	Entries int
+	// IrregularB says that B is singular or ill-conditioned, or has been factored.
+	DiagonalB, IrregularB bool
+}
+
+// Method names an iteration.
+type Method string
+
+// The methods. A caller cannot ask for Lanczos.
+const (
+	AnyMethod  Method = ""
+	LOBPCG     Method = "lobpcg"
+	RgGenELinK Method = "rggenelink"
+	Lanczos    Method = "lanczos"
+	Direct     Method = "dense"
+)
+
+// Preconditioning names a preconditioner.
+type Preconditioning string
+
+// The preconditioners.
+const (
+	AnyPreconditioner Preconditioning = "auto"
+	Jacobi            Preconditioning = "jacobi"
+	Polynomial        Preconditioning = "polynomial"
+	Multigrid         Preconditioning = "multigrid"
+	Cholesky          Preconditioning = "cholesky"
+	CholeskyOfB       Preconditioning = "cholesky of B"
+	Callers           Preconditioning = "caller's"
+)
+
+// Demands holds what the caller has fixed.
+type Demands struct {
+	Method          Method
+	Preconditioning Preconditioning
+}
+
+func (d Demands) namesPreconditioner() bool {
+	return d.Preconditioning != AnyPreconditioner && d.Preconditioning != Callers
+}
+
+const (
+	// MostDenseRows bounds the matrices that are formed as dense ones.
+	MostDenseRows = 20_000
+	// MostFactorEntries bounds a factor that the caller did not ask for: 4 GiB.
+	MostFactorEntries = 1 << 29
+	// WindowPairs is the most pairs that LOBPCG seeks at once. Its projected
+	// problem costs the cube of that.
+	WindowPairs = 112
+	// LanczosWidth exceeds the six rigid-body modes of a solid.
+	LanczosWidth = 8
+)
+
+// BlockWidth returns the number of columns that LOBPCG carries for k pairs, in a
+// space of that dimension: some guards more, and whole vector registers.
+func BlockWidth(k, dimension int) int {
+	const leastGuards, pairsPerGuard = 3, 5
+	unit := blas.BlockWidth() / 2
+	return min((k+max(leastGuards, k/pairsPerGuard)+unit-1)/unit*unit, dimension)
+}
+
+// LanczosColumns returns the size of the basis that k pairs typically need.
+func LanczosColumns(k int) int { return 3*k + 8*LanczosWidth }
+
+// MostLanczosColumns returns the size at which the basis is handed to LOBPCG.
+func (t Traits) MostLanczosColumns(k int) int {
+	const longBasis = 1500 // costs less than dense products do
+	most := 3 * LanczosColumns(k) / 2
+	if !t.Sparse {
+		return max(most, min(t.Size/2, longBasis))
+	}
+	return most
+}
+
+// PrefersDirect reports whether the direct method is to find k pairs. Left to
+// choose, it does where the projected problems of an iteration would cost as much.
+func (t Traits) PrefersDirect(k int, d Demands) bool {
+	if d.Method != AnyMethod {
+		return d.Method == Direct
+	}
+	const freeRows, rowsPerColumn, rowsPerLanczosColumn = 120, 6, 4
+	rows := freeRows + rowsPerColumn*BlockWidth(k, t.Size)
+	if t.DenseA {
+		rows = max(rows, rowsPerLanczosColumn*LanczosColumns(k))
+	}
+	return !t.Distributed && t.Size <= min(rows, MostDenseRows) && !d.namesPreconditioner()
+}
+
+// SuitsLanczos reports whether Lanczos may serve for k pairs in a space of that
+// dimension. For a sparse pencil it works in the inner product of B, which must be
+// well-conditioned.
+func (t Traits) SuitsLanczos(k, dimension int, d Demands) bool {
+	switch {
+	case d.Method != AnyMethod || t.Distributed || 2*LanczosColumns(k) >= dimension:
+		return false
+	case t.Sparse:
+		return !t.IrregularB
+	}
+	return t.Explicit && !d.namesPreconditioner()
+}

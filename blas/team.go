@@ -58,8 +58,8 @@ var spareTeams = sync.Pool{New: func() any { return NewTeam(0) }}
 // Borrow calls use with a team of GOMAXPROCS threads that nobody else holds.
 func Borrow(use func(*Team)) {
 	t := spareTeams.Get().(*Team)
+	defer spareTeams.Put(t)
 	use(t)
-	spareTeams.Put(t)
 }
 
 // Threads returns the size of the team.
@@ -71,7 +71,8 @@ func (t *Team) Threads() int {
 }
 
 // Run calls task for each index below count, in parallel, and waits.
-// worker is below Threads, and no two running tasks share it.
+// worker is below Threads, and no two running tasks share it. A task's panic
+// reaches the caller, with its value, once the other tasks have stopped.
 func (t *Team) Run(count int, task func(index, worker int)) {
 	if t != nil {
 		t.pool.Run(count, task)

@@ -5,7 +5,8 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"sync"
+
+	"github.com/geneig/geneig/internal/pool"
 )
 
 const chunkSize = 64 << 10
@@ -51,13 +52,11 @@ func parseChunks[T any](r io.Reader, parse func(text []byte, result *T), use fun
 	slots := make([]struct {
 		text   []byte
 		result T
-		parsed sync.WaitGroup
+		parsed pool.Group
 	}, min(4*runtime.GOMAXPROCS(0), 32))
-	defer func() {
-		for i := range slots {
-			slots[i].parsed.Wait()
-		}
-	}()
+	for i := range slots {
+		defer slots[i].parsed.Wait() // each on its own, since one may panic
+	}
 	chunks := chunkReader{r: r}
 	for turn, idle := 0, 0; idle < len(slots); turn++ {
 		slot := &slots[turn%len(slots)]

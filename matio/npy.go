@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"io"
 	"runtime"
-	"sync"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/geneig/geneig/internal/pool"
 )
 
 // npyFile is a numeric .npy array whose header has been read.
@@ -78,7 +79,7 @@ func drain(r io.Reader) error {
 func (f *npyFile) readRowsInParallel(keep rowRange, dst []float64) error {
 	const valuesPerWorker = 1 << 18
 	errs := make([]error, min(runtime.GOMAXPROCS(0), keep.size(), 1+len(dst)/valuesPerWorker))
-	var workers sync.WaitGroup
+	var workers pool.Group
 	for w := range errs {
 		lo, hi := keep.size()*w/len(errs), keep.size()*(w+1)/len(errs)
 		part := dst[lo*f.cols : hi*f.cols]

@@ -3,9 +3,10 @@ package matio
 import (
 	"cmp"
 	"io"
-	"sync"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/geneig/geneig/internal/pool"
 )
 
 // sparseParts is the arrays that scipy.sparse.save_npz writes, whichever of them a format has.
@@ -46,7 +47,7 @@ func (z npzFile) readParts() (*sparseParts, error) {
 	}
 	p := &sparseParts{layout: layout{rows: shape.values[0], cols: shape.values[1]}}
 	var dataErr error
-	var inflating sync.WaitGroup
+	var inflating pool.Group
 	inflating.Go(func() { p.data, dataErr = withMember(z, "data", readTensor[float64]) })
 	err = cmp.Or(readPart(z, "indptr", &p.indptr), readPart(z, "indices", &p.indices), readPart(z, "row", &p.row),
 		readPart(z, "col", &p.col), readPart(z, "coords", &p.coords), readPart(z, "offsets", &p.offsets))

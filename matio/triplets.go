@@ -4,11 +4,11 @@ import (
 	"runtime"
 	"slices"
 	"sort"
-	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/pool"
 )
 
 // triplets gathers a range of rows of a sparse matrix from a stream of stored entries. It counts
@@ -116,7 +116,7 @@ func shareRows(starts []int, work func(lo, hi int)) {
 	const entriesPerWorker, mostWorkers = 1 << 15, 8
 	total := starts[len(starts)-1]
 	count := min(runtime.GOMAXPROCS(0), mostWorkers, 1+total/entriesPerWorker)
-	var workers sync.WaitGroup
+	var workers pool.Group
 	for w := range count {
 		workers.Go(func() { work(sort.SearchInts(starts, total*w/count), sort.SearchInts(starts, total*(w+1)/count)) })
 	}

@@ -21,6 +21,7 @@ type Pool struct {
 	loops   atomic.Uint64
 	_       [cacheLineBytes]byte
 	pending atomic.Int64
+	failure atomic.Pointer[failure] // the first on a worker other than the caller
 }
 
 type worker struct {
@@ -38,6 +39,9 @@ func New(size int) *Pool {
 // w starts on the w-th share of the indices, so that successive loops find
 // their data in the same cache, and then helps with the other shares.
 // A task must not call Run.
+//
+// If a task panics or calls runtime.Goexit, the indices not yet begun are
+// dropped. Run waits for the running tasks, and then ends in the same way.
 func (p *Pool) Run(count int, task func(index, worker int)) {
 	size := min(len(p.workers), count)
 	if size <= 1 {
@@ -59,16 +63,26 @@ func (p *Pool) Run(count int, task func(index, worker int)) {
 		}
 	}
 	p.drain(0)
+	p.wait().repeat()
+}
+
+// wait ends a loop, and returns its failure or nil.
+func (p *Pool) wait() *failure {
 	for polls := 1; p.pending.Load() > 0; polls++ {
 		if polls%pollsPerYield == 0 {
 			yield()
 		}
 	}
 	p.task = nil
+	if p.failure.Load() == nil { // cheaper than the swap
+		return nil
+	}
+	return p.failure.Swap(nil)
 }
 
 // serve may retire just as a loop starts; the others then take its share.
 func (p *Pool) serve(w int) {
+	defer p.workers[w].alive.Store(false) // also after runtime.Goexit
 	var seen uint64
 	for polls := 1; polls < pollsToRetire; polls++ {
 		if loops := p.loops.Load(); loops != seen {
@@ -78,21 +92,41 @@ func (p *Pool) serve(w int) {
 			yield()
 		}
 	}
-	p.workers[w].alive.Store(false)
 }
 
 func (p *Pool) drain(w int) {
-	done := int64(0)
+	claimed, returned := int64(0), false
+	defer func() {
+		switch {
+		case returned:
+		case w == 0: // the caller's own panic goes on, with its stack
+			p.abandon(claimed)
+			p.wait()
+		default:
+			p.failure.CompareAndSwap(nil, &failure{recover()})
+			p.abandon(claimed)
+		}
+	}()
 	for offset := range p.workers {
 		owner := &p.workers[(w+offset)%len(p.workers)]
 		for i := owner.claim(offset == 0); i >= 0; i = owner.claim(offset == 0) {
+			claimed++
 			p.task(i, w)
-			done++
 		}
 	}
-	if done > 0 {
-		p.pending.Add(-done)
+	returned = true
+	if claimed > 0 {
+		p.pending.Add(-claimed)
 	}
+}
+
+// abandon counts a worker's claimed indices, and all unclaimed ones, as done.
+func (p *Pool) abandon(claimed int64) {
+	for w := range p.workers {
+		share := p.workers[w].share.Swap(0)
+		claimed += int64(uint32(share>>32) - uint32(share))
+	}
+	p.pending.Add(-claimed)
 }
 
 // claim takes the first or the last unclaimed index, or returns -1.

@@ -54,7 +54,14 @@ func TestWorkersRetireAndReturn(t *testing.T) {
 	p := New(2)
 	for range 3 {
 		runOnce(t, p, 10)
-		for deadline := time.Now().Add(time.Minute); p.workers[1].alive.Load(); time.Sleep(time.Millisecond) {
+		awaitRetirement(t, p)
+	}
+}
+
+func awaitRetirement(t *testing.T, p *Pool) {
+	t.Helper()
+	for w := range p.workers {
+		for deadline := time.Now().Add(time.Minute); p.workers[w].alive.Load(); time.Sleep(time.Millisecond) {
 			if time.Now().After(deadline) {
 				t.Fatal("an idle worker never retired")
 			}

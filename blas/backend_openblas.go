@@ -38,6 +38,9 @@ func libraryMul[T block.Float](t *Team, p product[T]) bool {
 	if m*n*k < leastLibraryWork || !libraryServes(t, min(m, n, k), true) {
 		return false
 	}
+	if t.stopped() {
+		return true
+	}
 	if min(m, n, k) >= leastLibrarySide {
 		gemm(p)
 		return true
@@ -47,7 +50,7 @@ func libraryMul[T block.Float](t *Team, p product[T]) bool {
 	height := min(mostUnthreadedWork/(width*depth), 256)
 	t.Run((m+height-1)/height, func(task, _ int) {
 		top := task * height
-		for left := 0; left < n; left += width {
+		for left := 0; left < n && !t.stopped(); left += width {
 			for lo := 0; lo < k && (p.op&Upper == 0 || left+width > top); lo += depth {
 				gemm(p.part(top, min(top+height, m), left, min(left+width, n), lo, min(lo+depth, k)))
 			}

@@ -22,6 +22,9 @@ func halve[T block.Float](r block.Matrix[T]) (h int, r11, r12, r22 block.Matrix[
 // reports whether a is positive definite. It needs only that triangle of a,
 // and leaves the rest unspecified.
 func Cholesky[T block.Float](t *Team, a block.Matrix[T]) bool {
+	if t.stopped() {
+		return false
+	}
 	if ok, done := libraryCholesky(t, a); done {
 		return ok
 	}
@@ -78,10 +81,14 @@ func byColumns[T block.Float](t *Team, r, b block.Matrix[T], solve func(t *Team,
 	}
 	tasks := (b.Cols + 2*width - 1) / (2 * width) * 2
 	boundary := func(task int) int { return min((b.Cols*task/tasks+15)&^15, b.Cols) }
-	t.Run(tasks, func(task, _ int) { solve(nil, r, b.ColRange(boundary(task), boundary(task+1))) })
+	inner := t.forTasks()
+	t.Run(tasks, func(task, _ int) { solve(inner, r, b.ColRange(boundary(task), boundary(task+1))) })
 }
 
 func solveLower[T block.Float](t *Team, r, b block.Matrix[T]) {
+	if t.stopped() {
+		return
+	}
 	if r.Rows <= leafSide {
 		for i := range r.Rows {
 			substitute(b, i, 0, i, r.Data[i:], r.Stride)
@@ -95,6 +102,9 @@ func solveLower[T block.Float](t *Team, r, b block.Matrix[T]) {
 }
 
 func solveUpper[T block.Float](t *Team, r, b block.Matrix[T]) {
+	if t.stopped() {
+		return
+	}
 	if n := r.Rows; n <= leafSide {
 		for i := n - 1; i >= 0; i-- {
 			substitute(b, i, i+1, n, r.Row(i), 1)

@@ -13,6 +13,7 @@ const (
 	epsilon         = 0x1p-52
 	eigenStrip      = 32  // columns in one task
 	leastSharedSide = 128 // rows that repay a parallel loop
+	mostSweeps      = 60  // for each eigenvalue; two are usual
 )
 
 // Eigen finds all eigenpairs of the symmetric matrix a, of which it reads the
@@ -22,12 +23,16 @@ const (
 func Eigen(t *Team, values []float64, a block.Vectors) bool { return EigenLowest(t, values, a, a.Rows) }
 
 // EigenLowest is Eigen for all the values but only the first count vectors. It
-// leaves the other rows of a unspecified.
+// leaves the other rows of a unspecified. Its workspace is about 2.5n² + n·count
+// values, most of them the rotations of the QR sweeps.
 func EigenLowest(t *Team, values []float64, a block.Vectors, count int) bool {
 	n := a.Rows
-	scale, finite := normalize(a)
-	if !finite || n == 0 {
-		return finite
+	scale, finite := normalize(t, a)
+	if !finite || t.stopped() {
+		return false
+	}
+	if n == 0 {
+		return true
 	}
 	values = values[:n]
 	var ok, done bool
@@ -40,7 +45,7 @@ func EigenLowest(t *Team, values []float64, a block.Vectors, count int) bool {
 	for i := range values {
 		values[i] *= scale
 	}
-	return ok
+	return ok && !t.stopped()
 }
 
 // eigenByQR finds the values first, and keeps the reflections and rotations that
@@ -51,7 +56,10 @@ func eigenByQR(t *Team, values []float64, a block.Vectors, count int) bool {
 		t = nil
 	}
 	offDiagonal, taus := tridiagonalize(t, values, a)
-	sweeps, ok := diagonalize(values, offDiagonal)
+	sweeps, ok := diagonalize(t, values, offDiagonal)
+	if t.stopped() {
+		return false
+	}
 	order := make([]int, n)
 	for i := range order {
 		order[i] = i
@@ -65,6 +73,9 @@ func eigenByQR(t *Team, values []float64, a block.Vectors, count int) bool {
 			z.Set(n-1-i, j, 1)
 		}
 		for _, s := range slices.Backward(sweeps) {
+			if t.stopped() {
+				return
+			}
 			kernels.Rotate(z.RowRange(n-1-s.bottom, n-s.bottom+len(s.rotations)), s.rotations)
 		}
 		for i := range n / 2 {
@@ -73,18 +84,18 @@ func eigenByQR(t *Team, values []float64, a block.Vectors, count int) bool {
 				upper[j], lower[j] = lower[j], upper[j]
 			}
 		}
-		reflect(z, a, taus)
+		reflect(t, z, a, taus)
 		vectors.ColRange(lo, hi).CopyFrom(z)
 	})
-	a.RowRange(0, count).TransposeFrom(vectors)
+	eachStrip(t, count, func(lo, hi int) { a.RowRange(lo, hi).TransposeFrom(vectors.ColRange(lo, hi)) })
 	return ok
 }
 
 // normalize mirrors the upper triangle of a, divided by a power of two that
 // brings it near one, so that squares neither overflow nor underflow.
-func normalize(a block.Vectors) (scale float64, finite bool) {
+func normalize(t *Team, a block.Vectors) (scale float64, finite bool) {
 	var largest float64
-	for i := range a.Rows {
+	for i := 0; i < a.Rows && !t.stopped(); i++ {
 		for _, v := range a.Row(i)[i:] {
 			largest = max(largest, math.Abs(v))
 		}
@@ -92,7 +103,7 @@ func normalize(a block.Vectors) (scale float64, finite bool) {
 	_, exponent := math.Frexp(largest)
 	exponent = min(max(exponent, -1000), 1000)
 	inverse := math.Ldexp(1, -exponent)
-	for i := range a.Rows {
+	for i := 0; i < a.Rows && !t.stopped(); i++ {
 		row := a.Row(i)
 		for j := i; j < len(row); j++ {
 			row[j] *= inverse
@@ -102,9 +113,12 @@ func normalize(a block.Vectors) (scale float64, finite bool) {
 	return math.Ldexp(1, exponent), largest <= math.MaxFloat64
 }
 
+// eachStrip leaves out the strips that have not begun when t stops.
 func eachStrip(t *Team, cols int, visit func(lo, hi int)) {
 	t.Run((cols+eigenStrip-1)/eigenStrip, func(task, _ int) {
-		visit(task*eigenStrip, min((task+1)*eigenStrip, cols))
+		if !t.stopped() {
+			visit(task*eigenStrip, min((task+1)*eigenStrip, cols))
+		}
 	})
 }
 
@@ -115,9 +129,9 @@ type sweep struct {
 }
 
 // diagonalize runs the implicit QR algorithm on the tridiagonal matrix (d, e).
-func diagonalize(d, e []float64) (sweeps []sweep, ok bool) {
+func diagonalize(t *Team, d, e []float64) (sweeps []sweep, ok bool) {
 	n := len(d)
-	var room []kernels.Rotation
+	var unused []kernels.Rotation
 	for bottom := n - 1; bottom > 0; {
 		top := bottom
 		for top > 0 && math.Abs(e[top-1]) > epsilon/2*(math.Abs(d[top-1])+math.Abs(d[top]))+epsilon*epsilon*epsilon {
@@ -127,14 +141,14 @@ func diagonalize(d, e []float64) (sweeps []sweep, ok bool) {
 			bottom--
 			continue
 		}
-		if len(sweeps) > 60*n {
+		if len(sweeps) > mostSweeps*n || t.stopped() {
 			return sweeps, false
 		}
-		if len(room) < bottom-top {
-			room = make([]kernels.Rotation, n*(n/4+1))
+		if len(unused) < bottom-top {
+			unused = make([]kernels.Rotation, n*(n/4+1))
 		}
-		chaseBulge(d[top:bottom+1], e[top:bottom], room)
-		sweeps, room = append(sweeps, sweep{bottom, room[:bottom-top]}), room[bottom-top:]
+		chaseBulge(d[top:bottom+1], e[top:bottom], unused)
+		sweeps, unused = append(sweeps, sweep{bottom, unused[:bottom-top]}), unused[bottom-top:]
 	}
 	return sweeps, true
 }

@@ -18,6 +18,7 @@ const (
 	Upper                 // only the upper triangle of dst is needed; the rest becomes unspecified
 
 	noLibrary // stay on our kernels in every build
+	noStop    // finish even on a view that has stopped
 )
 
 // A task computes a panel of dst in steps of panelDepth. The three operands of
@@ -39,7 +40,7 @@ func Mul[T block.Float](t *Team, dst block.Matrix[T], alpha T, a, b block.Matrix
 	switch {
 	case dst.Empty() || work == 0 && op&Add != 0:
 	case op&noLibrary == 0 && work > 0 && (op&Upper == 0 || kernels.Lanes() == 1) && libraryMul(t, p): // which forms both triangles
-	case op&TransB == 0 && (work < leastShared || t == nil && work < mostUnpacked && op&Upper == 0):
+	case op&TransB == 0 && (work < leastShared || t.alone() && work < mostUnpacked && op&Upper == 0):
 		p.direct()
 	default:
 		p.inPanels(t)
@@ -117,12 +118,12 @@ func (p product[T]) inPanels(t *Team) {
 			left = max(left, top)
 		}
 		if left < right {
-			p.panel(top, bottom, left, right)
+			p.panel(t, top, bottom, left, right)
 		}
 	})
 }
 
-func (p product[T]) panel(top, bottom, left, right int) {
+func (p product[T]) panel(t *Team, top, bottom, left, right int) {
 	buffers := borrowPacking[T]()
 	defer buffers.release()
 	depth, step := p.depth(), panelDepth
@@ -133,6 +134,9 @@ func (p product[T]) panel(top, bottom, left, right int) {
 		step = streamedRows
 	}
 	for lo := 0; lo == 0 || lo < depth; lo += step {
+		if p.op&noStop == 0 && t.stopped() {
+			return
+		}
 		part := p.part(top, bottom, left, right, lo, min(lo+step, depth))
 		if p.op&TransA != 0 && right-left >= leastPacked && part.a.Stride > 2*panelSide {
 			part.a = pack(&buffers.a, part.a, false)

@@ -10,6 +10,7 @@
 package blas
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"sync"
@@ -39,7 +40,8 @@ type Team struct {
 
 	pool     *pool.Pool
 	scratch  [][scratchSlots]block.Vectors
-	partials block.Vectors
+	partials *block.Vectors
+	ctx      context.Context // nil unless this is a view from Until
 }
 
 const scratchSlots = 4
@@ -50,7 +52,7 @@ func NewTeam(threads int) *Team {
 	if most := runtime.GOMAXPROCS(0); threads <= 0 || threads > most {
 		threads = most
 	}
-	return &Team{pool: pool.New(threads), scratch: make([][scratchSlots]block.Vectors, threads)}
+	return &Team{pool: pool.New(threads), scratch: make([][scratchSlots]block.Vectors, threads), partials: new(block.Vectors)}
 }
 
 var spareTeams = sync.Pool{New: func() any { return NewTeam(0) }}
@@ -64,7 +66,7 @@ func Borrow(use func(*Team)) {
 
 // Threads returns the size of the team.
 func (t *Team) Threads() int {
-	if t == nil {
+	if t.alone() {
 		return 1
 	}
 	return len(t.scratch)
@@ -74,7 +76,7 @@ func (t *Team) Threads() int {
 // worker is below Threads, and no two running tasks share it. A task's panic
 // reaches the caller, with its value, once the other tasks have stopped.
 func (t *Team) Run(count int, task func(index, worker int)) {
-	if t != nil {
+	if !t.alone() {
 		t.pool.Run(count, task)
 		return
 	}
@@ -124,12 +126,12 @@ func (t *Team) Rows(rows, width int, visit func(Tile)) {
 // Sum is Rows for inner products: visit adds its tile's share to partial, and
 // sums receives the total, with the same bits at any thread count.
 func (t *Team) Sum(sums []float64, rows, width int, visit func(partial []float64, p Tile)) {
-	t.partials = t.partials.Reshape(chunkCount(rows), len(sums))
-	partials := t.partials
+	*t.partials = t.partials.Reshape(chunkCount(rows), len(sums))
+	partials := *t.partials
 	t.eachChunk(rows, width,
 		func(chunk int) { clear(partials.Row(chunk)) },
 		func(chunk int, p Tile) { visit(partials.Row(chunk), p) })
-	Mul(t, block.Of(1, len(sums), sums), 1, block.Of(1, partials.Rows, ones), partials, noLibrary)
+	Mul(t, block.Of(1, len(sums), sums), 1, block.Of(1, partials.Rows, ones), partials, noLibrary|noStop)
 	if t.GlobalSum != nil {
 		t.GlobalSum(sums)
 	}

@@ -24,7 +24,7 @@ func tridiagonalize(t *Team, diagonal []float64, a block.Vectors) (offDiagonal, 
 	// The true matrix is a − left·right. Each step adds the columns v, w to left and the rows w, v to right.
 	left, right := block.New[float64](n, 2*deferredPairs), block.New[float64](2*deferredPairs, n)
 	shares, overlaps := block.New[float64](productShares, n), block.New[float64](1, 2*deferredPairs)
-	for i, held := n-1, 0; i >= 0; i-- {
+	for i, held := n-1, 0; i >= 0 && !t.stopped(); i-- {
 		kernels.Mul(window(a, false, i, i+1, 0, i+1), -1, window(left, false, i, i+1, 0, held), window(right, false, 0, held, 0, i+1), true)
 		if diagonal[i] = a.At(i, i); i == 0 {
 			break
@@ -61,7 +61,7 @@ func timesSquare(t *Team, p block.Vectors, alpha float64, v, a, shares block.Vec
 	}
 	t.Run(productShares, func(share, _ int) {
 		first, end := n*share/productShares, n*(share+1)/productShares
-		for lo := first; lo < end; lo += productRows {
+		for lo := first; lo < end && !t.stopped(); lo += productRows {
 			hi := min(lo+productRows, end)
 			kernels.Mul(window(shares, false, share, share+1, 0, n), alpha, v.ColRange(lo, hi), window(a, false, lo, hi, 0, n), lo > first)
 		}
@@ -70,9 +70,9 @@ func timesSquare(t *Team, p block.Vectors, alpha float64, v, a, shares block.Vec
 }
 
 // reflect multiplies z by the product of the reflections left in a.
-func reflect(z, a block.Vectors, taus []float64) {
+func reflect(t *Team, z, a block.Vectors, taus []float64) {
 	p := block.New[float64](1, z.Cols)
-	for i := 1; i < a.Rows; i++ {
+	for i := 1; i < a.Rows && !t.stopped(); i++ {
 		v, part := window(a, false, i, i+1, 0, i), z.RowRange(0, i)
 		kernels.Mul(p, taus[i], v, part, false)
 		kernels.MulTrans(part, -1, v, p, true)

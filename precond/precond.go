@@ -1,5 +1,5 @@
-// Package precond builds approximate inverses of a sparse symmetric matrix: a
-// Chebyshev polynomial, smoothed-aggregation multigrid and a Cholesky
-// factorization. Each is a block.Operator that holds its own workspace, so it
-// serves one goroutine at a time.
+// Package precond builds inverses of a sparse symmetric matrix: an approximate
+// one by smoothed-aggregation multigrid, and a Cholesky factorization. Each is a
+// block.Operator that several goroutines may apply at once. It keeps one
+// workspace for each of those that have overlapped.
 package precond

@@ -23,6 +23,7 @@ type factoring struct {
 	indefinite bool
 	fail       context.CancelCauseFunc
 	done       <-chan struct{}
+	scratch    []scratch // by worker
 }
 
 // Factor factors the positive definite matrix with these values, in the order
@@ -48,8 +49,8 @@ func (a *Analysis) factor(ctx context.Context, t *blas.Team, values []float64, i
 		newFactor(a),
 		kernels.Sparse[float64]{Pattern: a.pattern, Values: values},
 		indefinite, fail, running.Done(),
+		make([]scratch, t.Threads()),
 	}
-	f.prepareRooms(t)
 	a.eachSubtree(t, func(i, worker int) {
 		s := &a.subtrees[i]
 		thin := !indefinite && s.entries < mostThinRow*(s.end-s.first)
@@ -72,7 +73,6 @@ func (a *Analysis) factor(ctx context.Context, t *blas.Team, values []float64, i
 	if f.stopped() {
 		return nil, context.Cause(running)
 	}
-	f.rooms = nil
 	return f.Factor, nil
 }
 
@@ -89,14 +89,14 @@ func (f *factoring) stopped() bool {
 // otherwise.
 func (f *factoring) finish(t *blas.Team, k int32, worker int, invert bool) {
 	f.accumulate(t, k, worker)
-	p, r := &f.panels[k], &f.rooms[worker]
+	p, own := &f.panels[k], &f.scratch[worker]
 	width, length := int(p.width), int(p.width+p.tailLen)
 	whole := f.columns(p, 0, length)
 	if !invert && width <= smallSquare*2 {
 		f.factorRows(k, whole)
 		return
 	}
-	stored, square := f.columns(p, 0, width), shape(&r.square, width, width)
+	stored, square := f.columns(p, 0, width), shape(&own.square, width, width)
 	if !f.factorSquare(k, square, stored) {
 		return
 	}

@@ -15,9 +15,16 @@ const (
 	solveDepth = 32  // rows of a panel that stream from memory together
 )
 
+// solving is a factor with the workspace of one solve.
+type solving struct {
+	*Factor
+	work, sums block.Vectors
+	scratch    []scratch // by worker
+}
+
 // solve sets dst, which may be x, to A⁻¹·x.
-func (f *Factor) solve(t *blas.Team, dst, x block.Vectors) {
-	f.prepareRooms(t)
+func (f *solving) solve(t *blas.Team, dst, x block.Vectors) {
+	f.scratch = append(f.scratch, make([]scratch, max(t.Threads()-len(f.scratch), 0))...)
 	rows, stride := f.Size()+f.spareRows, padded(x.Cols)
 	if len(f.work.Data) < rows*stride {
 		f.work.Data = memory.Make[float64](rows * stride)
@@ -43,7 +50,7 @@ func (f *Factor) solve(t *blas.Team, dst, x block.Vectors) {
 	f.eachSubtree(t, func(i, worker int) { f.backwardSubtree(i, worker, dst) })
 }
 
-func (f *Factor) forwardSubtree(i, worker int, x block.Vectors) {
+func (f *solving) forwardSubtree(i, worker int, x block.Vectors) {
 	s := &f.subtrees[i]
 	f.load(x, s.first, s.end)
 	if thin := f.thin[i]; thin != nil {
@@ -56,10 +63,10 @@ func (f *Factor) forwardSubtree(i, worker int, x block.Vectors) {
 	}
 }
 
-func (f *Factor) backwardSubtree(i, worker int, dst block.Vectors) {
+func (f *solving) backwardSubtree(i, worker int, dst block.Vectors) {
 	s := &f.subtrees[i]
 	if thin := f.thin[i]; thin != nil {
-		thin.backward(s, f.work, dst, f.original, &f.rooms[worker])
+		thin.backward(s, f.work, dst, f.original, &f.scratch[worker])
 		return
 	}
 	for k := s.hi - 1; k >= s.lo; k-- {
@@ -69,11 +76,11 @@ func (f *Factor) backwardSubtree(i, worker int, dst block.Vectors) {
 }
 
 // load fills rows lo to hi-1 of the workspace from x, and unload copies them out.
-func (f *Factor) load(x block.Vectors, lo, hi int) {
+func (f *solving) load(x block.Vectors, lo, hi int) {
 	kernels.SparseMul(f.work.RowRange(lo, hi), 1, f.permutation.RowRange(lo, hi), x, kernels.Addends[float64]{})
 }
 
-func (f *Factor) unload(dst block.Vectors, lo, hi int) {
+func (f *solving) unload(dst block.Vectors, lo, hi int) {
 	scatterRows(dst, f.original[lo:hi], f.work.Data, lo*f.work.Stride, f.work.Stride)
 }
 
@@ -116,27 +123,27 @@ func (p *panel) chunk(i, chunks int) (lo, hi int) {
 }
 
 // forward sets a panel's rows x to y = R₁⁻ᵀ·x, and takes R₂ᵀ·y from its tail's.
-func (f *Factor) forward(t *blas.Team, k int32, worker int) {
-	p, r := &f.panels[k], &f.rooms[worker]
+func (f *solving) forward(t *blas.Team, k int32, worker int) {
+	p, own := &f.panels[k], &f.scratch[worker]
 	width := int(p.width)
-	x, y := f.work.RowRange(int(p.first), int(p.first)+width), shape(&r.a, width, f.work.Cols)
+	x, y := f.work.RowRange(int(p.first), int(p.first)+width), shape(&own.a, width, f.work.Cols)
 	kernels.Mul(y, 1, f.columns(p, 0, width), x, false)
 	x.CopyFrom(y)
 	if signs := f.signs[k]; signs != nil {
 		kernels.Scale(y, signs, y, nil)
 	}
 	if chunks := p.chunks(); chunks == 1 {
-		f.push(p, 0, int(p.tailLen), y, r)
+		f.push(p, 0, int(p.tailLen), y, own)
 	} else {
 		t.Run(chunks, func(i, w int) {
 			lo, hi := p.chunk(i, chunks)
-			f.push(p, lo, hi, y, &f.rooms[worker+w])
+			f.push(p, lo, hi, y, &f.scratch[worker+w])
 		})
 	}
 }
 
-func (f *Factor) push(p *panel, lo, hi int, y block.Vectors, r *room) {
-	product, part := shape(&r.b, hi-lo, y.Cols), f.columns(p, int(p.width)+lo, int(p.width)+hi)
+func (f *solving) push(p *panel, lo, hi int, y block.Vectors, own *scratch) {
+	product, part := shape(&own.b, hi-lo, y.Cols), f.columns(p, int(p.width)+lo, int(p.width)+hi)
 	for top := 0; top < y.Rows; top += solveDepth {
 		bottom := min(top+solveDepth, y.Rows)
 		kernels.MulTrans(product, -1, part.RowRange(top, bottom), y.RowRange(top, bottom), top > 0)
@@ -146,16 +153,16 @@ func (f *Factor) push(p *panel, lo, hi int, y block.Vectors, r *room) {
 
 // backward sets a panel's rows y to R₁⁻¹·(S·y − R₂·x), where x is its tail's
 // rows.
-func (f *Factor) backward(t *blas.Team, k int32, worker int) {
-	p, r := &f.panels[k], &f.rooms[worker]
+func (f *solving) backward(t *blas.Team, k int32, worker int) {
+	p, own := &f.panels[k], &f.scratch[worker]
 	width := int(p.width)
 	y := f.work.RowRange(int(p.first), int(p.first)+width)
-	sum := shape(&r.a, width, y.Cols)
+	sum := shape(&own.a, width, y.Cols)
 	sum.CopyFrom(y)
 	if chunks := p.chunks(); chunks == 1 || t == nil {
 		for i := range chunks {
 			lo, hi := p.chunk(i, chunks)
-			f.pull(p, lo, hi, sum, true, r)
+			f.pull(p, lo, hi, sum, true, own)
 		}
 	} else {
 		f.pullShared(t, p, sum)
@@ -166,20 +173,20 @@ func (f *Factor) backward(t *blas.Team, k int32, worker int) {
 	kernels.MulTrans(y, 1, f.columns(p, 0, width), sum, false)
 }
 
-func (f *Factor) pull(p *panel, lo, hi int, sum block.Vectors, add bool, r *room) {
-	x := shape(&r.b, hi-lo, sum.Cols)
+func (f *solving) pull(p *panel, lo, hi int, sum block.Vectors, add bool, own *scratch) {
+	x := shape(&own.b, hi-lo, sum.Cols)
 	gatherRows(x, f.work, f.tail(p)[lo:hi])
 	kernels.Mul(sum, -1, f.columns(p, int(p.width)+lo, int(p.width)+hi), x, add)
 }
 
 // pullShared adds the chunks' products in order, as a lone thread does.
-func (f *Factor) pullShared(t *blas.Team, p *panel, sum block.Vectors) {
+func (f *solving) pullShared(t *blas.Team, p *panel, sum block.Vectors) {
 	chunks := p.chunks()
 	sums := shape(&f.sums, chunks*sum.Rows, sum.Cols)
 	share := func(i int) block.Vectors { return sums.RowRange(i*sum.Rows, (i+1)*sum.Rows) }
 	t.Run(chunks, func(i, worker int) {
 		lo, hi := p.chunk(i, chunks)
-		f.pull(p, lo, hi, share(i), false, &f.rooms[worker])
+		f.pull(p, lo, hi, share(i), false, &f.scratch[worker])
 	})
 	for i := range chunks {
 		kernels.Combine(sum, nil, sum, nil, share(i), nil)

@@ -13,19 +13,22 @@ import (
 // Size returns the number of rows.
 func (a *Analysis) Size() int { return len(a.original) }
 
-// Solve sets dst to A⁻¹·x. dst may be x.
+// Solve sets dst to A⁻¹·x. dst may be x. Several goroutines may call it at once.
 func (f *Factor) Solve(t *blas.Team, dst, x block.Vectors) {
 	switch {
 	case x.Rows != f.Size() || dst.Rows != x.Rows || dst.Cols != x.Cols:
 		panic("cholesky: operands do not fit")
 	case x.Empty():
 	default:
-		f.solve(t, dst, x)
+		s := f.idle.Take()
+		defer f.idle.Put(s)
+		s.Factor = f
+		s.solve(t, dst, x)
 	}
 }
 
-// Factor is a factorization with its workspace for solves. A panel with rows
-// [R₁ R₂] and signs S stores [R₁⁻ᵀ S·R₂], so that a solve is all products.
+// Factor is a finished factorization. A panel with rows [R₁ R₂] and
+// signs S stores [R₁⁻ᵀ S·R₂], so that a solve is all products.
 type Factor struct {
 	*Analysis
 	store       []float64
@@ -33,12 +36,11 @@ type Factor struct {
 	thin        []*thinFactor           // by subtree; nil if its panels serve
 	permutation kernels.Sparse[float64] // takes the matrix's order to the factor's
 
-	work, sums block.Vectors
-	rooms      []room // by worker
+	idle memory.FreeList[solving]
 }
 
-// room is one worker's scratch space.
-type room struct {
+// scratch is one worker's temporary storage.
+type scratch struct {
 	column          []int32 // where a column of R lies in the current panel
 	places          []int32
 	square, a, b, c block.Vectors
@@ -62,10 +64,6 @@ func selection(from int, rows []int32, scales []float64) kernels.Sparse[float64]
 		start[i] = i
 	}
 	return csr.Assemble(from, start, rows, scales)
-}
-
-func (f *Factor) prepareRooms(t *blas.Team) {
-	f.rooms = append(f.rooms, make([]room, max(t.Threads()-len(f.rooms), 0))...)
 }
 
 // columns returns columns lo to hi-1 of a panel's storage.

@@ -101,8 +101,8 @@ func (t *thinFactor) forward(s *subtree, work block.Vectors) {
 }
 
 // backward leaves the subtree's rows of the solution in dst.
-func (t *thinFactor) backward(s *subtree, work, dst block.Vectors, original []int32, r *room) {
-	x := shape(&r.c, len(s.outer)+s.end-s.first, work.Cols)
+func (t *thinFactor) backward(s *subtree, work, dst block.Vectors, original []int32, own *scratch) {
+	x := shape(&own.c, len(s.outer)+s.end-s.first, work.Cols)
 	kernels.SparseMul(x, 1, t.reverse, work.RowRange(0, len(original)), kernels.Addends[float64]{})
 	substitute(x, len(s.outer), t.upper)
 	scatterRows(dst, original[s.first:s.end], x.Data, (x.Rows-1)*x.Stride, -x.Stride)

@@ -13,28 +13,28 @@ const factorChunk = 384 // columns of a panel that are updated together
 
 // accumulate sets panel k to the matrix's rows less the updates of its sources.
 func (f *factoring) accumulate(t *blas.Team, k int32, worker int) {
-	p, r := &f.panels[k], &f.rooms[worker]
+	p, own := &f.panels[k], &f.scratch[worker]
 	width, length := int(p.width), int(p.width+p.tailLen)
-	if r.column == nil {
-		r.column = make([]int32, len(f.original))
+	if own.column == nil {
+		own.column = make([]int32, len(f.original))
 	}
 	for i := range p.width {
-		r.column[p.first+i] = i
+		own.column[p.first+i] = i
 	}
 	for i, j := range f.tail(p) {
-		r.column[j] = int32(width + i)
+		own.column[j] = int32(width + i)
 	}
 	chunks := (length + factorChunk - 1) / factorChunk
 	if t != nil && length > mostWidth {
 		chunks = (chunks + 3) &^ 3
 	}
 	if chunks == 1 {
-		f.assemble(p, r.column, 0, width)
-		f.update(k, r.column, 0, length, r)
+		f.assemble(p, own.column, 0, width)
+		f.update(k, own.column, 0, length, own)
 	} else {
-		t.Run(4, func(i, _ int) { f.assemble(p, r.column, width*i/4, width*(i+1)/4) })
+		t.Run(4, func(i, _ int) { f.assemble(p, own.column, width*i/4, width*(i+1)/4) })
 		edge := func(i int) int { return min((length*i/chunks+7)&^7, length) }
-		t.Run(chunks, func(i, w int) { f.update(k, r.column, edge(i), edge(i+1), &f.rooms[worker+w]) })
+		t.Run(chunks, func(i, w int) { f.update(k, own.column, edge(i), edge(i+1), &f.scratch[worker+w]) })
 	}
 }
 
@@ -68,7 +68,7 @@ func (f *factoring) assemble(p *panel, column []int32, lo, hi int) {
 }
 
 // update subtracts the sources' products from columns lo to hi-1 of panel k.
-func (f *factoring) update(k int32, column []int32, lo, hi int, r *room) {
+func (f *factoring) update(k int32, column []int32, lo, hi int, own *scratch) {
 	p := &f.panels[k]
 	whole := f.columns(p, 0, int(p.width+p.tailLen))
 	find := func(tail []int32, at int) int {
@@ -87,19 +87,19 @@ func (f *factoring) update(k int32, column []int32, lo, hi int, r *room) {
 		rows := tail[:min(int(s.hi-s.lo), right)]
 		a, b := f.columns(from, start, start+len(rows)), f.columns(from, start+left, start+right)
 		if signs := f.signs[s.panel]; signs != nil {
-			signed := shape(&r.a, a.Rows, a.Cols)
+			signed := shape(&own.a, a.Rows, a.Cols)
 			kernels.Scale(signed, signs, a, nil)
 			a = signed
 		}
-		subtract(whole, a, b, rows, tail[left:right], column, r)
+		subtract(whole, a, b, rows, tail[left:right], column, own)
 	}
 }
 
 // subtract takes aᵀ·b from those rows and columns of a panel.
-func subtract(dst, a, b block.Vectors, rows, cols, column []int32, r *room) {
+func subtract(dst, a, b block.Vectors, rows, cols, column []int32, own *scratch) {
 	const leastPacked, band = 32, 48
 	if a.Cols >= leastPacked && a.Rows >= leastPacked {
-		packed := shape(&r.b, b.Rows, b.Cols)
+		packed := shape(&own.b, b.Rows, b.Cols)
 		packed.CopyFrom(b)
 		b = packed
 	}
@@ -108,14 +108,14 @@ func subtract(dst, a, b block.Vectors, rows, cols, column []int32, r *room) {
 		kernels.MulTrans(dst.RowRange(top, top+len(rows)).ColRange(left, left+len(cols)), -1, a, b, true)
 		return
 	}
-	places := r.places[:0]
+	places := own.places[:0]
 	for _, j := range cols {
 		places = append(places, column[j])
 	}
-	r.places = places
+	own.places = places
 	for lo := 0; lo < len(rows); lo += band {
 		hi := min(lo+band, len(rows))
-		product := shape(&r.c, hi-lo, len(cols))
+		product := shape(&own.c, hi-lo, len(cols))
 		kernels.MulTrans(product, 1, a.ColRange(lo, hi), b, false)
 		for i, row := range rows[lo:hi] {
 			scatter(dst.Data[int(column[row])*dst.Stride:], places, product.Data[i*product.Stride:])

@@ -6,6 +6,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/memory"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -21,16 +22,25 @@ type level[T block.Float] struct {
 	steps                []float64       // of the smoother: x += ω·(b − A·x) for each ω
 	root                 block.Matrix[T] // FᵀF = A⁻¹
 	twice                bool            // the level above visits this one twice
-	b, x, spare          block.Matrix[T]
 }
 
 // cycle applies a hierarchy in the precision T.
 type cycle[T block.Float] struct {
-	levels   []level[T]
-	scale    []float64 // takes the user's matrix to a unit diagonal
-	squares  []float64 // of scale
+	levels  []level[T]
+	scale   []float64 // takes the user's matrix to a unit diagonal
+	squares []float64 // of scale
+	idle    memory.FreeList[cycling[T]]
+}
+
+// cycling is a cycle with the workspace of one application.
+type cycling[T block.Float] struct {
+	*cycle[T]
+	vectors  []levelVectors[T]
 	partials block.Vectors
 }
+
+// levelVectors holds one level's right-hand side, solution and temporary.
+type levelVectors[T block.Float] struct{ b, x, spare block.Matrix[T] }
 
 func newCycle[T block.Float](t *blas.Team, h *hierarchy, scale []float64) (c *cycle[T], work float64) {
 	c = &cycle[T]{levels: make([]level[T], len(h.levels)), scale: scale, squares: make([]float64, len(scale))}
@@ -67,25 +77,35 @@ func convert[T block.Float](t *blas.Team, a sparse) kernels.Sparse[T] {
 	return kernels.Sparse[T]{Pattern: a.Pattern, Values: values}
 }
 
-// ApplyOn takes the columns a panel at a time, which bounds the workspace.
+// ApplyOn may be called by several goroutines at once.
 func (c *cycle[T]) ApplyOn(t *blas.Team, dst, x block.Vectors) {
+	own := c.idle.Take()
+	defer c.idle.Put(own)
+	if own.cycle == nil {
+		own.cycle, own.vectors = c, make([]levelVectors[T], len(c.levels))
+	}
+	own.apply(t, dst, x)
+}
+
+// apply takes the columns a panel at a time, which bounds the workspace.
+func (c *cycling[T]) apply(t *blas.Team, dst, x block.Vectors) {
 	for lo := 0; lo < x.Cols && x.Rows > 0; lo += panelCols {
 		hi := min(lo+panelCols, x.Cols)
 		for i := range c.levels {
-			l := &c.levels[i]
-			rows, _ := l.a.Dims()
-			l.b, l.x, l.spare = l.b.Reshape(rows, hi-lo), l.x.Reshape(rows, hi-lo), l.spare.Reshape(rows, hi-lo)
+			v := &c.vectors[i]
+			rows, _ := c.levels[i].a.Dims()
+			v.b, v.x, v.spare = v.b.Reshape(rows, hi-lo), v.x.Reshape(rows, hi-lo), v.spare.Reshape(rows, hi-lo)
 		}
 		in, out := c.columnScales(t, x.ColRange(lo, hi))
-		blas.Scale(t, c.levels[0].b, c.scale, x.ColRange(lo, hi), in)
+		blas.Scale(t, c.vectors[0].b, c.scale, x.ColRange(lo, hi), in)
 		c.visit(t, 0, true)
-		blas.Scale(t, dst.ColRange(lo, hi), c.scale, c.levels[0].x, out)
+		blas.Scale(t, dst.ColRange(lo, hi), c.scale, c.vectors[0].x, out)
 	}
 }
 
 // columnScales returns powers of two that bring the scaled columns of x to the
 // middle of the range of float32, and their inverses.
-func (c *cycle[T]) columnScales(t *blas.Team, x block.Vectors) (in, out []float64) {
+func (c *cycling[T]) columnScales(t *blas.Team, x block.Vectors) (in, out []float64) {
 	c.partials = c.partials.Reshape(normChunks+2, x.Cols)
 	c.partials.Zero()
 	t.Run(normChunks, func(chunk, _ int) {
@@ -118,36 +138,36 @@ func (c *cycle[T]) columnScales(t *blas.Team, x block.Vectors) (in, out []float6
 
 // visit improves x as a solution of A·x = b on one level. If fresh, it starts
 // from zero.
-func (c *cycle[T]) visit(t *blas.Team, depth int, fresh bool) {
-	l := &c.levels[depth]
+func (c *cycling[T]) visit(t *blas.Team, depth int, fresh bool) {
+	l, v := &c.levels[depth], &c.vectors[depth]
 	if l.steps == nil {
-		kernels.Mul(l.spare, 1, l.root, l.b, false)
-		kernels.MulTrans(l.x, 1, l.root, l.spare, false)
+		kernels.Mul(v.spare, 1, l.root, v.b, false)
+		kernels.MulTrans(v.x, 1, l.root, v.spare, false)
 		return
 	}
 	steps := l.steps
 	if fresh { // two steps from zero need one product
 		first, second := steps[0], steps[1]
-		csr.Mul(t, l.x, T(-first*second), l.a, l.b, kernels.Addends[T]{V: l.b, VScale: T(first + second)})
+		csr.Mul(t, v.x, T(-first*second), l.a, v.b, kernels.Addends[T]{V: v.b, VScale: T(first + second)})
 		steps = steps[2:]
 	}
-	l.relax(t, steps)
+	l.relax(t, v, steps)
 	if depth+1 < len(c.levels) {
-		next := &c.levels[depth+1]
-		csr.Mul(t, l.spare, -1, l.a, l.x, kernels.Addends[T]{U: l.b})
-		csr.Mul(t, next.b, 1, l.restrict, l.spare, kernels.Addends[T]{})
+		next := &c.vectors[depth+1]
+		csr.Mul(t, v.spare, -1, l.a, v.x, kernels.Addends[T]{U: v.b})
+		csr.Mul(t, next.b, 1, l.restrict, v.spare, kernels.Addends[T]{})
 		c.visit(t, depth+1, true)
-		if next.twice {
+		if c.levels[depth+1].twice {
 			c.visit(t, depth+1, false)
 		}
-		csr.Mul(t, l.x, 1, l.prolong, next.x, kernels.Addends[T]{U: l.x})
+		csr.Mul(t, v.x, 1, l.prolong, next.x, kernels.Addends[T]{U: v.x})
 	}
-	l.relax(t, l.steps)
+	l.relax(t, v, l.steps)
 }
 
-func (l *level[T]) relax(t *blas.Team, steps []float64) {
+func (l *level[T]) relax(t *blas.Team, v *levelVectors[T], steps []float64) {
 	for _, omega := range steps {
-		csr.Mul(t, l.spare, T(-omega), l.a, l.x, kernels.Addends[T]{U: l.x, V: l.b, VScale: T(omega)})
-		l.x, l.spare = l.spare, l.x
+		csr.Mul(t, v.spare, T(-omega), l.a, v.x, kernels.Addends[T]{U: v.x, V: v.b, VScale: T(omega)})
+		v.x, v.spare = v.spare, v.x
 	}
 }

@@ -6,13 +6,14 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/cholesky"
+	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/ordering"
 	"github.com/geneig/geneig/kernels"
 )
 
 var (
 	// ErrNotDefinite reports a matrix that is not positive definite.
-	ErrNotDefinite = cholesky.ErrNotDefinite
+	ErrNotDefinite = fault.ErrNotDefinite
 	// ErrInertiaUncertain reports that rounding error may have changed a count
 	// of negative eigenvalues. A slightly different shift usually cures it.
 	ErrInertiaUncertain = cholesky.ErrUncertain

@@ -2,8 +2,6 @@ package precond
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
@@ -39,9 +37,6 @@ type Multigrid struct {
 // slightly negative eigenvalues may pass.
 func NewMultigrid(ctx context.Context, t *blas.Team, m kernels.Sparse[float64], settings MultigridSettings) (*Multigrid, error) {
 	solver, err := multigrid.New(ctx, t, m, settings.NearNull, settings.Hints)
-	if errors.Is(err, multigrid.ErrNotDefinite) {
-		err = fmt.Errorf("%w: %w", ErrNotDefinite, err)
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -15,12 +15,11 @@ import (
 	"github.com/geneig/geneig/kernels"
 )
 
-// The errors of this package.
+// The errors of this package, apart from fault.ErrNotDefinite and the context's.
 var (
-	ErrShape       = errors.New("matrix has the wrong shape for a factorization")
-	ErrTooLarge    = errors.New("factor is too large")
-	ErrNotDefinite = errors.New("matrix is not positive definite")
-	ErrUncertain   = errors.New("inertia is uncertain: the matrix is nearly singular or needs pivoting")
+	ErrShape     = errors.New("matrix has the wrong shape for a factorization")
+	ErrTooLarge  = errors.New("factor is too large")
+	ErrUncertain = errors.New("inertia is uncertain: the matrix is nearly singular or needs pivoting")
 )
 
 const (

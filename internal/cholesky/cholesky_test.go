@@ -14,6 +14,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -193,7 +194,7 @@ func TestRefusals(t *testing.T) {
 		for _, bad := range []float64{-1, 0, math.NaN(), math.Inf(1)} {
 			values := slices.Clone(a.Values)
 			values[len(values)-1] = bad
-			if _, err := analysis.Factor(t.Context(), blas.NewTeam(0), values); !errors.Is(err, ErrNotDefinite) {
+			if _, err := analysis.Factor(t.Context(), blas.NewTeam(0), values); !errors.Is(err, fault.ErrNotDefinite) {
 				t.Errorf("diagonal %g: got %v", bad, err)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -171,7 +172,7 @@ func addScaled(dst []float64, alpha float64, x []float64) {
 func (f *factoring) checkPivots(k int32, r block.Vectors) bool {
 	for i := range r.Rows {
 		if root := r.At(i, i); !(root > 0 && root <= math.MaxFloat64) {
-			cause := ErrNotDefinite
+			cause := fmt.Errorf("matrix is %w", fault.ErrNotDefinite)
 			if f.indefinite {
 				cause = ErrUncertain
 			}

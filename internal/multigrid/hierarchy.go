@@ -11,6 +11,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -88,7 +89,7 @@ func (g *grid) measure(t *blas.Team) error {
 
 func checkQuotient(quotient float64) error {
 	if quotient < negativeQuotient {
-		return fmt.Errorf("%w: scaled to a unit diagonal, it has a Rayleigh quotient near %.2g", ErrNotDefinite, quotient)
+		return fmt.Errorf("matrix is %w: scaled to a unit diagonal, it has a Rayleigh quotient near %.2g", fault.ErrNotDefinite, quotient)
 	}
 	return nil
 }
@@ -190,7 +191,7 @@ func (h *hierarchy) inverseRoot(g *grid) (block.Vectors, error) {
 		}
 	})
 	if !blas.Eigen(nil, values, root) {
-		return root, fmt.Errorf("%w: a coarse matrix overflows", ErrNotDefinite)
+		return root, fmt.Errorf("matrix is %w: a coarse matrix overflows", fault.ErrNotDefinite)
 	}
 	weights, last := make([]float64, n), 1.0
 	for i, value := range slices.Backward(values) {

@@ -12,13 +12,11 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/fault"
 )
 
-// The errors of New, apart from the context's.
-var (
-	ErrNotDefinite = errors.New("multigrid met negative curvature")
-	ErrInvalid     = errors.New("invalid input to multigrid")
-)
+// ErrInvalid is the error of New, apart from fault.ErrNotDefinite and the context's.
+var ErrInvalid = errors.New("invalid input to multigrid")
 
 const mostNearNull = 32
 
@@ -95,7 +93,7 @@ func finestGrid(t *blas.Team, a sparse) (g *grid, scale []float64, err error) {
 	scale = make([]float64, len(d))
 	for i, v := range d {
 		if _, row := a.Row(i); v < 0 || v == 0 && slices.ContainsFunc(row, func(x float64) bool { return math.Abs(x) > 0 }) {
-			return nil, nil, fmt.Errorf("%w: diagonal entry %d is %g", ErrNotDefinite, i, v)
+			return nil, nil, fmt.Errorf("matrix is %w: diagonal entry %d is %g", fault.ErrNotDefinite, i, v)
 		}
 		if !finite(v) {
 			return nil, nil, fmt.Errorf("%w: diagonal entry %d is %g", ErrInvalid, i, v)
@@ -119,7 +117,7 @@ func finestGrid(t *blas.Team, a sparse) (g *grid, scale []float64, err error) {
 		if !finite(a.Values[k]) {
 			return nil, nil, fmt.Errorf("%w: entry (%d, %d) is %g", ErrInvalid, after-1, colIdx[k], a.Values[k])
 		}
-		return nil, nil, fmt.Errorf("%w: entry (%d, %d) outweighs its two diagonal entries", ErrNotDefinite, after-1, colIdx[k])
+		return nil, nil, fmt.Errorf("matrix is %w: entry (%d, %d) outweighs its two diagonal entries", fault.ErrNotDefinite, after-1, colIdx[k])
 	}
 	unknowns := nodeSize(a)
 	if unknowns > 1 {

@@ -1,9 +1,8 @@
 package blas
 
 import (
-	"math"
-
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/unblocked"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -29,7 +28,7 @@ func Cholesky[T block.Float](t *Team, a block.Matrix[T]) bool {
 		return ok
 	}
 	if a.Rows <= leafSide {
-		return choleskyLeaf(a)
+		return unblocked.Cholesky(a, nil)
 	}
 	_, a11, a12, a22 := halve(a)
 	if !Cholesky(t, a11) {
@@ -38,27 +37,6 @@ func Cholesky[T block.Float](t *Team, a block.Matrix[T]) bool {
 	SolveLower(t, a11, a12)
 	Mul(t, a22, -1, a12, a12, TransA|Add|Upper)
 	return Cholesky(t, a22)
-}
-
-func choleskyLeaf[T block.Float](a block.Matrix[T]) bool {
-	for i := range a.Rows {
-		row := a.Row(i)
-		pivot := float64(row[i])
-		if !(pivot > 0) || math.IsInf(pivot, 0) {
-			return false
-		}
-		inverse := T(1 / math.Sqrt(pivot))
-		for j := i; j < len(row); j++ {
-			row[j] *= inverse
-		}
-		for k := i + 1; k < len(row); k++ {
-			below := a.Row(k)
-			for j := k; j < len(row); j++ {
-				below[j] -= row[k] * row[j]
-			}
-		}
-	}
-	return true
 }
 
 // SolveLower overwrites b with R⁻ᵀ·b, where R is the upper triangle of r.

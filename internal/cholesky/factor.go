@@ -9,6 +9,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/internal/unblocked"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -117,7 +118,8 @@ func (f *factoring) finish(t *blas.Team, k int32, worker int, invert bool) {
 	}
 }
 
-// factorRows overwrites a small, positive definite panel with its rows of R.
+// factorRows overwrites a small, positive definite panel with its rows of R. It
+// looks left, so that a row takes one call of a kernel, tail included.
 func (f *factoring) factorRows(k int32, panel block.Vectors) {
 	for i := range panel.Rows {
 		row := panel.Row(i)[i:]
@@ -143,30 +145,17 @@ func (f *factoring) factorSquare(k int32, r, a block.Vectors) bool {
 	if r.Rows > smallSquare {
 		r.CopyFrom(a)
 	}
-	for i := range r.Rows {
-		row, sign := r.Row(i)[i:], 1.0
-		if row[0] < 0 && f.indefinite {
+	var negative func(row int)
+	if f.indefinite {
+		negative = func(row int) {
 			if f.signs[k] == nil {
 				f.signs[k] = slices.Repeat([]float64{1}, r.Rows)
 			}
-			sign, f.signs[k][i] = -1, -1
-		}
-		scale := sign / math.Sqrt(sign*row[0])
-		for j := range row {
-			row[j] *= scale
-		}
-		for d := 1; d < len(row); d++ {
-			addScaled(r.Row(i + d)[i+d:], -sign*row[d], row[d:])
+			f.signs[k][row] = -1
 		}
 	}
+	unblocked.Cholesky(r, negative) // checkPivots names the row where it fails
 	return f.checkPivots(k, r)
-}
-
-func addScaled(dst []float64, alpha float64, x []float64) {
-	x = x[:len(dst)]
-	for j := range dst {
-		dst[j] += alpha * x[j]
-	}
 }
 
 func (f *factoring) checkPivots(k int32, r block.Vectors) bool {

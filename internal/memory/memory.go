@@ -1,4 +1,5 @@
-// Package memory allocates the large arrays of the kernels.
+// Package memory allocates the large arrays of the kernels, keeps workspaces
+// between calls, and tells how much memory is left.
 package memory
 
 import "unsafe"

@@ -71,10 +71,16 @@ func readArray(r io.Reader, room capacity) (Array, error) {
 	}
 	if h.isText() {
 		text, err := readStrings(r, h)
-		return Array{Shape: h.shape, Text: inCOrder(h, text)}, err
+		if err == nil {
+			text, err = inCOrder(h, text)
+		}
+		return Array{Shape: h.shape, Text: text}, err
 	}
 	values, err := readSlice[float64](r, h.element, h.count)
-	return Array{Shape: h.shape, Values: inCOrder(h, values)}, err
+	if err == nil {
+		values, err = inCOrder(h, values)
+	}
+	return Array{Shape: h.shape, Values: values}, err
 }
 
 // readStrings reads strings of bytes or of UTF-32, which NULs pad to one length.

@@ -10,10 +10,13 @@ type columnFiller struct {
 	i, j int // the place of the next value
 }
 
-func newColumnFiller(l layout, keep rowRange) *columnFiller {
+func newColumnFiller(l layout, keep rowRange) (*columnFiller, error) {
+	if err := checkMemory(denseBytes(keep.size(), l.cols)); err != nil {
+		return nil, err
+	}
 	f := &columnFiller{layout: l, keep: keep, data: make([]float64, keep.size()*l.cols)}
 	f.startColumn(0)
-	return f
+	return f, nil
 }
 
 func (f *columnFiller) startColumn(j int) {

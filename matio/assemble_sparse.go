@@ -37,6 +37,9 @@ func expandPointers(starts []int, count, entries int) ([]int32, error) {
 	if len(starts) != count+1 || starts[0] != 0 || !slices.IsSorted(starts) || starts[count] > entries {
 		return nil, malformed("the %d pointers do not divide %d entries into %d rows or columns", len(starts), entries, count)
 	}
+	if err := checkMemory(indexBytes * float64(starts[count])); err != nil {
+		return nil, err
+	}
 	owners := make([]int32, starts[count])
 	for owner := range count {
 		for k := starts[owner]; k < starts[owner+1]; k++ {
@@ -60,9 +63,20 @@ func fromEntries(l layout, i, j []int32, values []float64) (mat.Matrix, error) {
 		}
 	}
 	if l.symmetry == general {
-		return csr.FromTriplets(l.rows, l.cols, i, j, values)
+		return fromTriplets(l.rows, l.cols, i, j, values)
 	}
-	t := newTriplets(l, rowRange{0, l.rows}, len(values))
+	t, err := newTriplets(l, rowRange{0, l.rows}, len(values))
+	if err != nil {
+		return nil, err
+	}
 	t.add(i, j, values)
 	return t.matrix()
+}
+
+// fromTriplets is csr.FromTriplets, if the result fits in memory.
+func fromTriplets(rows, cols int, i, j []int32, values []float64) (*csr.Matrix, error) {
+	if err := checkMemory(sparseBytes(rows, len(values), entryBytes)); err != nil {
+		return nil, err
+	}
+	return csr.FromTriplets(rows, cols, i, j, values)
 }

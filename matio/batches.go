@@ -2,7 +2,6 @@ package matio
 
 import (
 	"io"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -79,8 +78,13 @@ func inRanges(f matrixFile) (func(rowRange) (mat.Matrix, error), error) {
 	var data []float64
 	return func(keep rowRange) (mat.Matrix, error) {
 		n := keep.size() * npy.cols
-		data = slices.Grow(data[:0], n)[:n]
-		return mat.NewDense(keep.size(), npy.cols, data), npy.readRows(keep, data)
+		if n > len(data) {
+			if err := checkMemory(denseBytes(keep.size(), npy.cols)); err != nil {
+				return nil, err
+			}
+			data = make([]float64, n)
+		}
+		return mat.NewDense(keep.size(), npy.cols, data[:n]), npy.readRows(keep, data[:n])
 	}, nil
 }
 

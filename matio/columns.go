@@ -119,7 +119,10 @@ func takeColumns(m mat.Matrix, chosen []int) (mat.Matrix, error) {
 				is, js, values = append(is, int32(i)), append(js, k), append(values, v)
 			}
 		})
-		return csr.FromTriplets(rows, len(chosen), is, js, values)
+		return fromTriplets(rows, len(chosen), is, js, values)
+	}
+	if err := checkMemory(denseBytes(rows, len(chosen))); err != nil {
+		return nil, err
 	}
 	taken := mat.NewDense(rows, len(chosen), nil)
 	return taken, eachRow(m, func(i int, row []float64) error {

@@ -27,7 +27,14 @@ func toCSR(m mat.Matrix) (*csr.Matrix, error) {
 		if err != nil {
 			return nil, err
 		}
+		_, cols := sparse.Dims()
+		if err := checkMemory(sparseBytes(cols, sparse.NNZ(), entryBytes)); err != nil {
+			return nil, err
+		}
 		return sparse.Transpose(), nil
+	}
+	if err := checkMadeSparse(m, appendedFactor*tripletBytes); err != nil {
+		return nil, err
 	}
 	return csr.FromMatrix(m)
 }
@@ -36,6 +43,9 @@ func toCSR(m mat.Matrix) (*csr.Matrix, error) {
 func toExactCSR(m mat.Matrix) (*csr.Matrix, error) {
 	if isSparse(m) {
 		return toCSR(m)
+	}
+	if err := checkMadeSparse(m, appendedFactor*entryBytes); err != nil {
+		return nil, err
 	}
 	starts, columns, values := []int{0}, []int32{}, []float64{}
 	err := eachRow(m, func(_ int, row []float64) error {
@@ -54,6 +64,24 @@ func toExactCSR(m mat.Matrix) (*csr.Matrix, error) {
 	return csr.New(rows, cols, starts, columns, values)
 }
 
+// checkMadeSparse refuses a dense matrix whose nonzeros, at that many bytes each, do not fit in
+// memory. It counts them only if the answer depends on that.
+func checkMadeSparse(m mat.Matrix, each float64) error {
+	rows, cols := m.Dims()
+	if isSparse(m) || checkMemory(sparseBytes(rows, rows*cols, each)) == nil {
+		return nil
+	}
+	nonzeros := 0
+	for i := range rows {
+		for j := range cols {
+			if m.At(i, j) != 0 {
+				nonzeros++
+			}
+		}
+	}
+	return checkMemory(sparseBytes(rows, nonzeros, each))
+}
+
 // checkFilledIn refuses a sparse matrix that is too large with its zeros.
 func checkFilledIn(m mat.Matrix) error {
 	if rows, cols := m.Dims(); isSparse(m) && rows > maxFilledIn/max(cols, 1) {
@@ -68,6 +96,9 @@ func toDense(m mat.Matrix) (*mat.Dense, error) {
 	}
 	rows, cols := m.Dims()
 	if err := checkFilledIn(m); err != nil {
+		return nil, err
+	}
+	if err := checkMemory(denseBytes(rows, cols)); err != nil {
 		return nil, err
 	}
 	dense := mat.NewDense(rows, cols, nil)
@@ -118,6 +149,9 @@ func (l loaded) read(keep rowRange) (mat.Matrix, error) {
 		return l.Matrix, nil
 	}
 	if dense, ok := l.Matrix.(*mat.Dense); ok {
+		if err := checkMemory(denseBytes(keep.size(), cols)); err != nil {
+			return nil, err
+		}
 		return mat.DenseCopyOf(dense.Slice(keep.lo, keep.hi, 0, cols)), nil
 	}
 	sparse, err := toCSR(l.Matrix)
@@ -126,6 +160,9 @@ func (l loaded) read(keep rowRange) (mat.Matrix, error) {
 	}
 	starts, columns, values := sparse.Raw()
 	first, end := starts[keep.lo], starts[keep.hi]
+	if err := checkMemory(sparseBytes(keep.size(), end-first, entryBytes)); err != nil {
+		return nil, err
+	}
 	starts = slices.Clone(starts[keep.lo : keep.hi+1])
 	for i := range starts {
 		starts[i] -= first

@@ -121,7 +121,11 @@ func (f *csvFile) appendRow(rec record) error {
 	}
 	f.summary = checkSummary(rec)
 	if cap(f.values)-len(f.values) < len(f.chosen) {
-		f.values = slices.Grow(f.values, max(len(f.chosen), len(f.values)/2))
+		size := len(f.values) + max(len(f.chosen), len(f.values)/2)
+		if err := checkMemory(valueBytes * float64(size)); err != nil {
+			return atLine(rec.line, err)
+		}
+		f.values = append(make([]float64, 0, size), f.values...)
 	}
 	for _, j := range f.chosen {
 		v, err := f.notation.parse(rec.cells[j], j)

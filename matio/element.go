@@ -65,13 +65,19 @@ func readElements[T number](r io.Reader, e element, dst []T) error {
 
 // readSlice reads count elements, a number that the caller has checked against the file's capacity.
 func readSlice[T number](r io.Reader, e element, count int) ([]T, error) {
+	if err := checkMemory(float64(count) * float64(unsafe.Sizeof(T(0)))); err != nil {
+		return nil, err
+	}
 	values := make([]T, count)
 	return values, readElements(r, e, values)
 }
 
 // readColumns reads a dense matrix that is stored column by column.
 func readColumns(r io.Reader, e element, l layout, keep rowRange) (mat.Matrix, error) {
-	dense := newColumnFiller(l, keep)
+	dense, err := newColumnFiller(l, keep)
+	if err != nil {
+		return nil, err
+	}
 	buffer := make([]float64, min(l.rows*l.cols, bufferSize))
 	for left := l.rows * l.cols; left > 0; left -= len(buffer) {
 		buffer = buffer[:min(left, len(buffer))]

@@ -14,7 +14,7 @@ var (
 	ErrFormat = errors.New("malformed file")
 	// ErrUnsupported marks a format or a kind of value that this package does not handle.
 	ErrUnsupported = errors.New("unsupported format")
-	// ErrTooLarge marks input past one of the package's limits.
+	// ErrTooLarge marks input past one of the package's limits, or for the memory available.
 	ErrTooLarge = errors.New("too large")
 	// ErrSelection marks a variable, array, column or range of rows that the file lacks.
 	ErrSelection = errors.New("invalid selection")

@@ -29,6 +29,9 @@ func readHB(s *source) (mat.Matrix, error) {
 	if err := f.readHeader(s.capacity); err != nil {
 		return nil, atLine(f.lines.number, err)
 	}
+	if err := checkMemory(appendedFactor * sparseBytes(f.cols, f.entries, entryBytes)); err != nil {
+		return nil, err
+	}
 	starts, err := readHBBlock(f, f.formats[0], f.cols+1, fromOne[int]("column pointer", f.entries+1))
 	if err != nil {
 		return nil, err

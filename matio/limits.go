@@ -3,6 +3,9 @@ package matio
 import (
 	"io"
 	"math"
+	"runtime"
+
+	"github.com/geneig/geneig/internal/memory"
 )
 
 // The limits on input. docs/files.md states them.
@@ -64,6 +67,48 @@ func checkSparse(rows, cols, entries int) error {
 			rows, cols, entries, freeDimension, rowsPerEntry)
 	}
 	return nil
+}
+
+// The bytes of what the readers allocate.
+const (
+	valueBytes   = 8
+	indexBytes   = 4
+	pointerBytes = 8
+	entryBytes   = indexBytes + valueBytes // in compressed rows
+	tripletBytes = indexBytes + entryBytes
+	// A list that grows by appending is copied, and so is briefly held twice.
+	appendedFactor = 2.25
+)
+
+// Tests replace these two.
+var (
+	leastChecked    float64 = 64 << 20 // bytes that repay asking the system
+	availableMemory         = memory.Available
+)
+
+// checkMemory refuses an allocation that would end the process. It belongs just before the
+// allocation, not with the header: a file may be read in parts.
+func checkMemory(bytes float64) error {
+	if bytes <= leastChecked {
+		return nil
+	}
+	fits := func(available int64) bool { return available == 0 || bytes <= float64(available) }
+	if fits(availableMemory()) {
+		return nil
+	}
+	runtime.GC() // garbage counts as used
+	available := availableMemory()
+	if fits(available) {
+		return nil
+	}
+	return faultf(ErrTooLarge, "the data needs about %s of memory, and %s is available", memory.Format(bytes), memory.Format(float64(available)))
+}
+
+func denseBytes(rows, cols int) float64 { return valueBytes * float64(rows) * float64(cols) }
+
+// sparseBytes is for a matrix whose entries each take that many bytes while it is built.
+func sparseBytes(rows, entries int, each float64) float64 {
+	return pointerBytes*float64(rows) + each*float64(entries)
 }
 
 // capacity bounds the bytes that a stream can hold, so that a header's claim is checked before

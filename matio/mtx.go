@@ -129,13 +129,19 @@ func (f *mtxFile) dims() (rows, cols int) { return f.rows, f.cols }
 
 func (f *mtxFile) read(keep rowRange) (mat.Matrix, error) {
 	if !f.coordinate {
-		dense := newColumnFiller(f.layout, keep)
+		dense, err := newColumnFiller(f.layout, keep)
+		if err != nil {
+			return nil, err
+		}
 		if err := f.scanEntries(func(c *mtxChunk) { dense.add(c.values) }); err != nil {
 			return nil, err
 		}
 		return dense.matrix(), nil
 	}
-	sparse := newTriplets(f.layout, keep, f.entries)
+	sparse, err := newTriplets(f.layout, keep, f.entries)
+	if err != nil {
+		return nil, err
+	}
 	if err := f.scanEntries(func(c *mtxChunk) { sparse.add(c.i, c.j, c.values) }); err != nil {
 		return nil, err
 	}

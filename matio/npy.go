@@ -50,6 +50,9 @@ func (f *npyFile) read(keep rowRange) (mat.Matrix, error) {
 		}
 		return dense, drain(f.stream)
 	}
+	if err := checkMemory(denseBytes(keep.size(), f.cols)); err != nil {
+		return nil, err
+	}
 	data := make([]float64, keep.size()*f.cols)
 	return mat.NewDense(keep.size(), f.cols, data), f.readRows(keep, data)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/klauspost/compress/zip"
 	"gonum.org/v1/gonum/mat"
@@ -72,13 +73,20 @@ func readTensor[T number](r io.Reader, room capacity) (tensor[T], error) {
 		return tensor[T]{}, err
 	}
 	values, err := readSlice[T](r, h.element, h.count)
-	return tensor[T]{h.shape, inCOrder(h, values)}, err
+	if err == nil {
+		values, err = inCOrder(h, values)
+	}
+	return tensor[T]{h.shape, values}, err
 }
 
 // inCOrder reorders the items of an array so that the last index varies fastest.
-func inCOrder[T any](h *npyHeader, items []T) []T {
+func inCOrder[T any](h *npyHeader, items []T) ([]T, error) {
 	if !h.fortran || len(h.shape) < 2 {
-		return items
+		return items, nil
+	}
+	var item T
+	if err := checkMemory(float64(len(items)) * float64(unsafe.Sizeof(item))); err != nil {
+		return nil, err
 	}
 	sides := slices.DeleteFunc(slices.Clone(h.shape), func(side int) bool { return side == 1 })
 	ordered := make([]T, len(items))
@@ -89,7 +97,7 @@ func inCOrder[T any](h *npyHeader, items []T) []T {
 		}
 		ordered[to] = item
 	}
-	return ordered
+	return ordered, nil
 }
 
 // readNPZ reads SciPy's sparse matrix, or else the archive's named or only array.

@@ -88,7 +88,11 @@ func (p *sparseParts) fromBSR() (mat.Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	var i, j []int32
+	count := len(blockRows) * height * width
+	if err := checkMemory(2 * indexBytes * float64(count)); err != nil {
+		return nil, err
+	}
+	i, j := make([]int32, 0, count), make([]int32, 0, count)
 	for b, blockRow := range blockRows {
 		if uint(blockCols[b]) >= uint(p.cols/width) {
 			return nil, malformed("the block column %d is out of range", blockCols[b])
@@ -106,8 +110,11 @@ func (p *sparseParts) fromDIA() (mat.Matrix, error) {
 		return nil, malformed("diagonals of shape %v do not match %d offsets", p.data.shape, len(p.offsets.values))
 	}
 	length := p.data.shape[1]
-	var i, j []int32
-	var values []float64
+	count := len(p.data.values) // at most
+	if err := checkMemory(tripletBytes * float64(count)); err != nil {
+		return nil, err
+	}
+	i, j, values := make([]int32, 0, count), make([]int32, 0, count), make([]float64, 0, count)
 	for d, offset := range p.offsets.values {
 		for col, v := range p.data.values[d*length:][:min(length, p.cols)] {
 			if row := col - int(offset); v != 0 && uint(row) < uint(p.rows) {

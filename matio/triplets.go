@@ -23,10 +23,17 @@ type triplets struct {
 	unordered    bool  // whether a stored entry was above the one before it
 }
 
-func newTriplets(l layout, keep rowRange, stored int) *triplets {
+func newTriplets(l layout, keep rowRange, stored int) (*triplets, error) {
 	n := int(float64(stored) * (float64(keep.size()) / float64(l.rows)))
+	each := float64(tripletBytes)
+	if l.symmetry != general { // which surely needs groupByRow
+		each += 2 * entryBytes
+	}
+	if err := checkMemory(sparseBytes(keep.size(), n, each)); err != nil {
+		return nil, err
+	}
 	return &triplets{layout: l, keep: keep, counts: make([]int, keep.size()+1),
-		i: make([]int32, 0, n), j: make([]int32, 0, n), values: make([]float64, 0, n)}
+		i: make([]int32, 0, n), j: make([]int32, 0, n), values: make([]float64, 0, n)}, nil
 }
 
 // add takes stored entries, whose indices count from 0 and are in range. It may change its arguments.
@@ -66,6 +73,9 @@ func (t *triplets) matrix() (mat.Matrix, error) {
 	}
 	columns, values, total := t.j, t.values, starts[rows]
 	if t.symmetry != general || t.unordered {
+		if err := checkMemory(sparseBytes(rows, total, entryBytes)); err != nil {
+			return nil, err
+		}
 		columns, values = t.groupByRow(starts)
 	}
 	t.i, t.j, t.values = nil, nil, nil
@@ -98,7 +108,7 @@ func sortRows(rows, cols int, starts []int, columns []int32, values []float64) (
 	if err != nil {
 		return nil, err
 	}
-	return csr.FromTriplets(rows, cols, owners, columns, values)
+	return fromTriplets(rows, cols, owners, columns, values)
 }
 
 func insertionSort(columns []int32, values []float64) {

@@ -28,6 +28,7 @@ var (
 type FactorCost struct {
 	Entries float64 // nonzeros of the triangular factor
 	Flops   float64 // additions and multiplications that compute it
+	Bytes   float64 // the most memory that Analysis.Cholesky or Analysis.Inertia allocates
 }
 
 // EstimateFactor guesses the cost of factoring a symmetric pattern, in the time
@@ -35,7 +36,8 @@ type FactorCost struct {
 // on meshes, and errs on the high side on other graphs.
 func EstimateFactor(p kernels.Pattern) FactorCost {
 	entries, flops := ordering.Estimate(p)
-	return FactorCost{entries, flops}
+	rows, _ := p.Dims()
+	return FactorCost{entries, flops, cholesky.GuessBytes(entries, rows)}
 }
 
 // Analysis is a fill-reducing order and the structure of the factor. It serves
@@ -52,9 +54,11 @@ func Analyze(ctx context.Context, t *blas.Team, p kernels.Pattern) (*Analysis, e
 	return &Analysis{structure}, nil
 }
 
-// Cost returns the exact cost in the analysed order. The stored factor is
-// larger by the zeros that pad its dense blocks.
-func (a *Analysis) Cost() FactorCost { return FactorCost{a.structure.Entries, a.structure.Flops} }
+// Cost returns the cost in the analysed order. Entries and Flops are exact, and
+// Bytes is right to about a fifth on meshes.
+func (a *Analysis) Cost() FactorCost {
+	return FactorCost{a.structure.Entries, a.structure.Flops, a.structure.Bytes()}
+}
 
 // Cholesky factors the matrix with these values, which are in the pattern's
 // order and in any units. It stops with ErrNotDefinite at the first pivot that

@@ -38,9 +38,12 @@ type Analysis struct {
 	original []int32 // the matrix's row for each row of the factor
 	position []int32 // the inverse of original
 	panels   []panel
-	values   int // stored in all panels
+	values   int       // stored in all panels
+	subtrees []subtree // the largest first
+	top      []int32   // the panels in no subtree, increasing
 
-	laidOut sync.Once
+	layingOut sync.Mutex
+	laidOut   bool
 	layout
 }
 
@@ -75,6 +78,7 @@ func Analyze(ctx context.Context, t *blas.Team, p kernels.Pattern) (*Analysis, e
 	}
 	a.cutPanels(elimination, height)
 	a.numberRows(vertexOf)
+	a.chooseSubtrees()
 	return a, ctx.Err()
 }
 

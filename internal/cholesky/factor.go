@@ -13,10 +13,7 @@ import (
 	"github.com/geneig/geneig/kernels"
 )
 
-const (
-	smallSquare = 12 // rows of a square that scalar loops factor faster
-	mostThinRow = 80 // mean entries in a row of a subtree that solves faster as sparse rows
-)
+const smallSquare = 12 // rows of a square that scalar loops factor faster
 
 // factoring is a factorization in progress.
 type factoring struct {
@@ -41,10 +38,10 @@ func (a *Analysis) factor(ctx context.Context, t *blas.Team, values []float64, i
 	if a.Entries > mostValues {
 		return nil, fmt.Errorf("%w: %.3g entries, and the limit is %.3g", ErrTooLarge, a.Entries, float64(mostValues))
 	}
-	if err := ctx.Err(); err != nil {
+	if err := a.layOut(ctx); err != nil {
 		return nil, err
 	}
-	a.laidOut.Do(a.layOut)
+	t = t.Until(ctx) // or a context of the caller's view could spoil the factor unseen
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	f := factoring{
@@ -55,7 +52,7 @@ func (a *Analysis) factor(ctx context.Context, t *blas.Team, values []float64, i
 	}
 	a.eachSubtree(t, func(i, worker int) {
 		s := &a.subtrees[i]
-		thin := !indefinite && s.entries < mostThinRow*(s.end-s.first)
+		thin := !indefinite && s.thin()
 		for k := s.lo; k < s.hi && !f.stopped(); k++ {
 			if thin && (k-s.lo)%16 == 0 {
 				f.prefetch(int(f.panels[k].first), min(int(f.panels[k].first)+128, s.end))

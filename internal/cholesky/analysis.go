@@ -61,14 +61,23 @@ func Analyze(ctx context.Context, t *blas.Team, p kernels.Pattern) (*Analysis, e
 	if rows, cols := p.Dims(); rows != cols {
 		return nil, fmt.Errorf("%w: %d × %d is not square", ErrShape, rows, cols)
 	}
-	g, vertexOf := ordering.Compress(p)
+	g, vertexOf, err := ordering.Compress(ctx, p)
+	if err != nil {
+		return nil, err
+	}
 	order, err := ordering.Order(ctx, t, g)
 	if err != nil {
 		return nil, err
 	}
 	a := &Analysis{pattern: p, g: g}
 	elimination := newTree(g, order)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	height := elimination.heights()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	for j, v := range elimination.order {
 		for row := range g.Weight[v] {
 			length := float64(height[j] - row)

@@ -1,6 +1,7 @@
 package multigrid
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -31,11 +32,11 @@ type graph struct {
 // couplings marks the entries that come near the largest of their row. Between
 // single unknowns only those count that pull the candidate's values together;
 // between larger nodes the measure is the norm of the block.
-func (g *grid) couplings(t *blas.Team) graph {
+func (g *grid) couplings(ctx context.Context, t *blas.Team) graph {
 	nodes := g.candidates.Rows / g.unknowns
 	c, share := graph{sparse: g.a, loose: make([]bool, nodes)}, strongShare
 	if g.unknowns > 1 {
-		c.sparse, share = g.blockNorms(t), strongBlockShare
+		c.sparse, share = g.blockNorms(ctx, t), strongBlockShare
 	}
 	c.strong = make([]bool, len(c.Values))
 	size := g.nodeWeights()
@@ -85,9 +86,9 @@ func (g *grid) nodeWeights() []float64 {
 	return size
 }
 
-func (g *grid) blockNorms(t *blas.Team) sparse {
+func (g *grid) blockNorms(ctx context.Context, t *blas.Team) sparse {
 	nodes := len(g.mass) / g.unknowns
-	return blocked{rows: nodes, cols: nodes, height: 1, width: 1}.collect(t, func(node int, sum *accumulator) {
+	return blocked{rows: nodes, cols: nodes, height: 1, width: 1}.collect(ctx, t, func(node int, sum *accumulator) {
 		cols, values := g.a.Row(node * g.unknowns)
 		values = values[:g.unknowns*len(cols)]
 		for k := 0; k < len(cols); k += g.unknowns {
@@ -99,7 +100,7 @@ func (g *grid) blockNorms(t *blas.Team) sparse {
 			}
 			sum.at(cols[k] / int32(g.unknowns))[0] = math.Sqrt(squares)
 		}
-	}).expand(t)
+	}).expand(ctx, t)
 }
 
 // aggregate returns the aggregate of each node, and the nodes of each aggregate

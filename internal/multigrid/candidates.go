@@ -73,8 +73,10 @@ func (g *grid) smoothVectors(ctx context.Context, t *blas.Team, scale []float64,
 		if err != nil {
 			return x, err
 		}
-		c, _ := h.cycle(t, slices.Repeat([]float64{1}, x.Rows))
-		keepSlowErrors(t, x.ColRange(0, searched), g.a, c)
+		c, _ := h.cycle(ctx, t, slices.Repeat([]float64{1}, x.Rows))
+		if err := keepSlowErrors(ctx, t, x.ColRange(0, searched), g.a, c); err != nil {
+			return x, err
+		}
 	}
 	if given > 0 {
 		unscale := make([]float64, len(scale))
@@ -83,26 +85,45 @@ func (g *grid) smoothVectors(ctx context.Context, t *blas.Team, scale []float64,
 	}
 	normalize(t, x)
 	x = whiten(t, x, x, 1/(dependent*dependent), x.Cols)
+	if err := ctx.Err(); err != nil {
+		return x, err
+	}
 	ax := block.New[float64](x.Rows, x.Cols)
 	csr.Mul(t, ax, 1, g.a, x, kernels.Addends[float64]{})
-	return whiten(t, x, ax, energyRange, min(x.Cols, mostSmooth)), nil
+	if err := ctx.Err(); err != nil {
+		return x, err
+	}
+	return whiten(t, x, ax, energyRange, min(x.Cols, mostSmooth)), ctx.Err()
 }
 
 // keepSlowErrors runs cycles for A·x = 0. What a set-up with translations alone
 // leaves of random vectors is locally a rotation. Inverse iteration gets to the
 // bending modes sooner, but would lose the torsion, which that set-up locks.
-func keepSlowErrors(t *blas.Team, x block.Vectors, a sparse, c Cycle) {
+func keepSlowErrors(ctx context.Context, t *blas.Team, x block.Vectors, a sparse, c Cycle) error {
 	for range inverseCycles {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		y := x.ColRange(0, invertedCols)
 		c.ApplyOn(t, y, y)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		y.CopyFrom(whiten(t, y, y, 1/(dependent*dependent), y.Cols))
 	}
 	r := block.New[float64](x.Rows, x.Cols)
 	for _, omega := range slices.Backward(chebyshevSteps(searchCycles, slowRate, 1)) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		csr.Mul(t, r, -omega, a, x, kernels.Addends[float64]{})
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		c.ApplyOn(t, r, r)
 		t.Combine(x, nil, x, nil, r, nil)
 	}
+	return ctx.Err()
 }
 
 // normalize scales each column of x to a largest element of 1.

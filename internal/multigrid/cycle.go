@@ -1,6 +1,7 @@
 package multigrid
 
 import (
+	"context"
 	"math"
 
 	"github.com/geneig/geneig/blas"
@@ -42,7 +43,8 @@ type cycling[T block.Float] struct {
 // levelVectors holds one level's right-hand side, solution and temporary.
 type levelVectors[T block.Float] struct{ b, x, spare block.Matrix[T] }
 
-func newCycle[T block.Float](t *blas.Team, h *hierarchy, scale []float64) (c *cycle[T], work float64) {
+// newCycle leaves the values unspecified if ctx ends.
+func newCycle[T block.Float](ctx context.Context, t *blas.Team, h *hierarchy, scale []float64) (c *cycle[T], work float64) {
 	c = &cycle[T]{levels: make([]level[T], len(h.levels)), scale: scale, squares: make([]float64, len(scale))}
 	for i, s := range scale {
 		c.squares[i] = s * s
@@ -50,7 +52,7 @@ func newCycle[T block.Float](t *blas.Team, h *hierarchy, scale []float64) (c *cy
 	for depth := len(h.levels) - 1; depth >= 0; depth-- {
 		from, l := &h.levels[depth], &c.levels[depth]
 		*l = level[T]{
-			a: convert[T](t, from.a), prolong: convert[T](t, from.prolong), restrict: convert[T](t, from.restrict),
+			a: convert[T](ctx, t, from.a), prolong: convert[T](ctx, t, from.prolong), restrict: convert[T](ctx, t, from.restrict),
 			steps: from.steps, root: block.New[T](from.root.Rows, from.root.Cols),
 		}
 		kernels.Scale(l.root, nil, from.root, nil)
@@ -64,12 +66,18 @@ func newCycle[T block.Float](t *blas.Team, h *hierarchy, scale []float64) (c *cy
 	return c, work
 }
 
-func convert[T block.Float](t *blas.Team, a sparse) kernels.Sparse[T] {
+func convert[T block.Float](ctx context.Context, t *blas.Team, a sparse) kernels.Sparse[T] {
 	if same, ok := any(a).(kernels.Sparse[T]); ok {
 		return same
 	}
+	if ctx.Err() != nil {
+		return kernels.Sparse[T]{Pattern: a.Pattern}
+	}
 	values := make([]T, len(a.Values))
 	t.Rows(len(values), 2, func(p blas.Tile) {
+		if ctx.Err() != nil {
+			return
+		}
 		for k, v := range a.Values[p.Lo:p.Hi] {
 			values[p.Lo+k] = T(v)
 		}

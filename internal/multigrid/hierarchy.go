@@ -68,14 +68,14 @@ func newHierarchy(ctx context.Context, t *blas.Team, g *grid) (*hierarchy, error
 		} else if err = g.measure(t); err == nil {
 			top := spectrumSlack * g.radius
 			l.steps = chebyshevSteps(smootherDegree, top/smoothedRange, top)
-			g, err = h.coarsen(t, g, &l)
+			g, err = h.coarsen(ctx, t, g, &l)
 		}
 		if err != nil {
 			return nil, err
 		}
 		h.levels = append(h.levels, l)
 	}
-	return h, nil
+	return h, ctx.Err()
 }
 
 func (g *grid) measure(t *blas.Team) error {
@@ -104,22 +104,34 @@ func (h *hierarchy) resolves(quotient float64) bool {
 
 // coarsen sets the transfers of l and returns the next grid, or nil if the
 // smoother must do alone.
-func (h *hierarchy) coarsen(t *blas.Team, g *grid, l *level[float64]) (*grid, error) {
-	c := g.couplings(t)
+func (h *hierarchy) coarsen(ctx context.Context, t *blas.Team, g *grid, l *level[float64]) (*grid, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c := g.couplings(ctx, t)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	owner, members := c.aggregate()
 	count, _ := members.Dims()
 	if count == 0 || 10*count > 9*len(owner) {
 		return nil, nil
 	}
 	g.width = max(min(g.width, 3*len(g.mass)/(4*count)), g.exact) // so that levels shrink
-	p := g.fit(t, owner, members)
+	p := g.fit(ctx, t, owner, members)
 	// On graphs with hubs a smoothed basis fills the coarse matrix in.
-	coarse := galerkin(t, l, g.smooth(t, p, c, damping/g.radius), productBudget*len(c.Values))
+	coarse := galerkin(ctx, t, l, g.smooth(ctx, t, p, c, damping/g.radius), productBudget*len(c.Values))
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	if coarse == nil || coarse.entries() > max(2*len(g.a.Values), denseRows*denseRows) {
-		coarse = galerkin(t, l, g.smooth(t, p, c, 0), math.MaxInt)
+		coarse = galerkin(ctx, t, l, g.smooth(ctx, t, p, c, 0), math.MaxInt)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	next := &grid{
-		a: coarse.expand(t), unknowns: g.width, mass: make([]float64, count*g.width),
+		a: coarse.expand(ctx, t), unknowns: g.width, mass: make([]float64, count*g.width),
 		candidates: p.coarse, exact: g.exact, width: min(g.width+extraWidth, p.coarse.Cols),
 	}
 	for i, mass := range g.mass {
@@ -128,6 +140,9 @@ func (h *hierarchy) coarsen(t *blas.Team, g *grid, l *level[float64]) (*grid, er
 				next.mass[aggregate*g.width+u] += v * v * mass
 			}
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	return next, h.equilibrate(t, next, l)
 }
@@ -156,15 +171,22 @@ func (h *hierarchy) equilibrate(t *blas.Team, next *grid, l *level[float64]) err
 }
 
 // galerkin makes p the prolongator of l and returns pᵀ·A·p, or nil if one of
-// the two products takes more than limit products of blocks.
-func galerkin(t *blas.Team, l *level[float64], p *blocked, limit int) *blocked {
-	ap := multiply(t, l.a, p.height, p, limit)
-	if ap == nil {
+// the two products takes more than limit products of blocks. It may also give up
+// if ctx ends.
+func galerkin(ctx context.Context, t *blas.Team, l *level[float64], p *blocked, limit int) *blocked {
+	ap := multiply(ctx, t, l.a, p.height, p, limit)
+	if ap == nil || ctx.Err() != nil {
 		return nil
 	}
-	l.prolong = p.expand(t)
+	l.prolong = p.expand(ctx, t)
+	if ctx.Err() != nil {
+		return nil
+	}
 	l.restrict = csr.Transpose(l.prolong)
-	return multiply(t, l.restrict, p.width, ap, limit)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return multiply(ctx, t, l.restrict, p.width, ap, limit)
 }
 
 func diagonal(t *blas.Team, a sparse) []float64 {

@@ -37,7 +37,8 @@ func New(ctx context.Context, t *blas.Team, a sparse, nearNull, hints block.Vect
 	if err := validate(a, nearNull, hints); err != nil {
 		return nil, err
 	}
-	g, scale, err := finestGrid(t, a)
+	t = t.Until(ctx) // or a context of the caller's view could spoil the set-up unseen
+	g, scale, err := finestGrid(ctx, t, a)
 	if err != nil {
 		return nil, err
 	}
@@ -52,15 +53,18 @@ func New(ctx context.Context, t *blas.Team, a sparse, nearNull, hints block.Vect
 	if err != nil {
 		return nil, err
 	}
-	c, work := h.cycle(t, scale)
+	c, work := h.cycle(ctx, t, scale)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	return &Solver{c, work, g.unknowns}, nil
 }
 
-func (h *hierarchy) cycle(t *blas.Team, scale []float64) (c Cycle, work float64) {
+func (h *hierarchy) cycle(ctx context.Context, t *blas.Team, scale []float64) (c Cycle, work float64) {
 	if h.lowest < singleQuotient {
-		return newCycle[float64](t, h, scale)
+		return newCycle[float64](ctx, t, h, scale)
 	}
-	return newCycle[float32](t, h, scale)
+	return newCycle[float32](ctx, t, h, scale)
 }
 
 func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
@@ -88,7 +92,7 @@ func validate(a sparse, nearNull, hints block.Vectors) error {
 
 // finestGrid scales a to a unit diagonal. A row of zeros takes the scale of the
 // softest other row.
-func finestGrid(t *blas.Team, a sparse) (g *grid, scale []float64, err error) {
+func finestGrid(ctx context.Context, t *blas.Team, a sparse) (g *grid, scale []float64, err error) {
 	d, softest := diagonal(t, a), 0.0
 	scale = make([]float64, len(d))
 	for i, v := range d {
@@ -108,6 +112,9 @@ func finestGrid(t *blas.Team, a sparse) (g *grid, scale []float64, err error) {
 	}
 	scaled := sparse{Pattern: a.Pattern, Values: make([]float64, len(a.Values))}
 	rescale(t, scaled.Values, scale, a, scale)
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
 	for k, v := range scaled.Values {
 		if math.Abs(v) <= 1+1e-6 {
 			continue
@@ -119,9 +126,12 @@ func finestGrid(t *blas.Team, a sparse) (g *grid, scale []float64, err error) {
 		}
 		return nil, nil, fmt.Errorf("matrix is %w: entry (%d, %d) outweighs its two diagonal entries", fault.ErrNotDefinite, after-1, colIdx[k])
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
 	unknowns := nodeSize(a)
 	if unknowns > 1 {
-		scaled = wholeBlocks(t, scaled, unknowns)
+		scaled = wholeBlocks(ctx, t, scaled, unknowns)
 	}
-	return &grid{a: scaled, unknowns: unknowns, mass: slices.Repeat([]float64{1}, len(d))}, scale, nil
+	return &grid{a: scaled, unknowns: unknowns, mass: slices.Repeat([]float64{1}, len(d))}, scale, ctx.Err()
 }

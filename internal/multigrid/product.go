@@ -1,6 +1,7 @@
 package multigrid
 
 import (
+	"context"
 	"slices"
 
 	"github.com/geneig/geneig/blas"
@@ -123,10 +124,14 @@ func (s *accumulator) endNode() {
 }
 
 // collect builds b in parallel from fill, which adds up the rows of one node.
-func (b blocked) collect(t *blas.Team, fill func(node int, sum *accumulator)) *blocked {
+// If ctx ends, the rows not yet built stay empty.
+func (b blocked) collect(ctx context.Context, t *blas.Team, fill func(node int, sum *accumulator)) *blocked {
 	b.parts = make([]part, (b.rows+partNodes-1)/partNodes)
 	workers := make([]*accumulator, t.Threads())
 	t.Run(len(b.parts), func(index, worker int) {
+		if ctx.Err() != nil {
+			return
+		}
 		if workers[worker] == nil {
 			workers[worker] = &accumulator{
 				height: b.height, width: b.width, sums: make([]float64, b.cols*b.height*b.width),
@@ -147,7 +152,7 @@ func (b blocked) collect(t *blas.Team, fill func(node int, sum *accumulator)) *b
 
 // multiply returns a·b, or nil if that takes more than limit products of blocks.
 // a must consist of whole blocks with that height, as expand leaves them.
-func multiply(t *blas.Team, a sparse, height int, b *blocked, limit int) *blocked {
+func multiply(ctx context.Context, t *blas.Team, a sparse, height int, b *blocked, limit int) *blocked {
 	rows, _ := a.Dims()
 	lengths := make([]int32, b.rows*b.height)
 	for node := range b.rows {
@@ -163,7 +168,7 @@ func multiply(t *blas.Team, a sparse, height int, b *blocked, limit int) *blocke
 	if limit < 0 {
 		return nil
 	}
-	return blocked{rows: rows / height, cols: b.cols, height: height, width: b.width}.collect(t, func(node int, sum *accumulator) {
+	return blocked{rows: rows / height, cols: b.cols, height: height, width: b.width}.collect(ctx, t, func(node int, sum *accumulator) {
 		if height*b.height*b.width == 1 {
 			sum.addScalarProduct(a, node, b)
 		} else {
@@ -173,20 +178,21 @@ func multiply(t *blas.Team, a sparse, height int, b *blocked, limit int) *blocke
 }
 
 // wholeBlocks returns a with zeros that complete its size × size blocks.
-func wholeBlocks(t *blas.Team, a sparse, size int) sparse {
+func wholeBlocks(ctx context.Context, t *blas.Team, a sparse, size int) sparse {
 	n, _ := a.Dims()
-	return blocked{rows: n / size, cols: n / size, height: size, width: size}.collect(t, func(node int, sum *accumulator) {
+	return blocked{rows: n / size, cols: n / size, height: size, width: size}.collect(ctx, t, func(node int, sum *accumulator) {
 		for u := range size {
 			cols, values := a.Row(node*size + u)
 			for k, j := range cols {
 				sum.at(j / int32(size))[u*size+int(j%int32(size))] += values[k]
 			}
 		}
-	}).expand(t)
+	}).expand(ctx, t)
 }
 
-// expand returns b with an index for each value.
-func (b *blocked) expand(t *blas.Team) sparse {
+// expand returns b with an index for each value. If ctx ends, the values are
+// unspecified.
+func (b *blocked) expand(ctx context.Context, t *blas.Team) sparse {
 	rowPtr := make([]int, 1, b.rows*b.height+1)
 	for node := range b.rows {
 		cols, _ := b.row(node)
@@ -196,6 +202,9 @@ func (b *blocked) expand(t *blas.Team) sparse {
 	}
 	colIdx, values := make([]int32, b.entries()), make([]float64, b.entries())
 	t.Run(len(b.parts), func(index, _ int) {
+		if ctx.Err() != nil {
+			return
+		}
 		at, width := rowPtr[index*partNodes*b.height], int32(b.width)
 		copy(values[at:], b.parts[index].values)
 		for node := index * partNodes; node < min((index+1)*partNodes, b.rows); node++ {

@@ -1,6 +1,7 @@
 package multigrid
 
 import (
+	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -24,13 +25,13 @@ type tentative struct {
 }
 
 // fit finds an orthonormal basis of the candidates on each aggregate.
-func (g *grid) fit(t *blas.Team, owner []int32, members sparse) tentative {
+func (g *grid) fit(ctx context.Context, t *blas.Team, owner []int32, members sparse) tentative {
 	count, _ := members.Dims()
 	rows, k := g.candidates.Rows, g.candidates.Cols
 	p := tentative{owner, block.Of(rows, g.width, make([]float64, rows*g.width)), block.New[float64](count*g.width, k)}
 	csr.EachRowRange(t, members.Pattern, k*g.width, func(lo, hi, _ int) {
 		var local, basis block.Vectors // one vector a row
-		for aggregate := lo; aggregate < hi; aggregate++ {
+		for aggregate := lo; aggregate < hi && ctx.Err() == nil; aggregate++ {
 			nodes, _ := members.Row(aggregate)
 			size := len(nodes) * g.unknowns
 			row := func(at int) int { return int(nodes[at/g.unknowns])*g.unknowns + at%g.unknowns }
@@ -96,7 +97,7 @@ func orthonormalize(basis block.Vectors, u int) {
 }
 
 // smooth returns (I − ω·A)·p.
-func (g *grid) smooth(t *blas.Team, p tentative, c graph, omega float64) *blocked {
+func (g *grid) smooth(ctx context.Context, t *blas.Team, p tentative, c graph, omega float64) *blocked {
 	shape := blocked{rows: len(p.owner), cols: p.coarse.Rows / g.width, height: g.unknowns, width: g.width}
 	size := g.unknowns * g.width
 	plain := func(node int, sum *accumulator) {
@@ -106,11 +107,11 @@ func (g *grid) smooth(t *blas.Team, p tentative, c graph, omega float64) *blocke
 	}
 	switch {
 	case omega == 0:
-		return shape.collect(t, plain)
+		return shape.collect(ctx, t, plain)
 	case size == 1:
-		return shape.collect(t, func(i int, sum *accumulator) { g.smoothFiltered(sum, i, &p, &c, omega) })
+		return shape.collect(ctx, t, func(i int, sum *accumulator) { g.smoothFiltered(sum, i, &p, &c, omega) })
 	}
-	return shape.collect(t, func(node int, sum *accumulator) {
+	return shape.collect(ctx, t, func(node int, sum *accumulator) {
 		if p.owner[node] == unassigned {
 			return
 		}

@@ -1,6 +1,7 @@
 package ordering
 
 import (
+	"context"
 	"math"
 	"math/bits"
 	"slices"
@@ -10,13 +11,17 @@ import (
 
 // Compress returns the graph of a square pattern, and the vertex of each row.
 // Rows with nearly equal patterns, as the unknowns of a node have, share one.
-func Compress(p kernels.Pattern) (g *Graph, vertexOf []int32) {
+func Compress(ctx context.Context, p kernels.Pattern) (g *Graph, vertexOf []int32, err error) {
 	rows := rowGraph(p)
 	if !rows.symmetric() {
 		rows = rows.mirrored()
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
 	vertexOf, count := rows.nodes()
-	return rows.contract(vertexOf, count, false), vertexOf
+	g = rows.contract(ctx, vertexOf, count, false)
+	return g, vertexOf, ctx.Err()
 }
 
 // nodes groups the rows by their numbering if that fits, or else by their

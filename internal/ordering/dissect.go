@@ -51,7 +51,7 @@ func Order(ctx context.Context, t *blas.Team, g *Graph) ([]int32, error) {
 			if parts[i].dissect {
 				children[i] = split(ctx, inner, g.induced(parts[i].vertices, locals[worker]), parts[i].vertices)
 			}
-			if children[i] == nil {
+			if children[i] == nil && ctx.Err() == nil {
 				minimumDegree(ctx, g, parts[i].vertices, locals[worker])
 			}
 		})
@@ -64,14 +64,17 @@ func Order(ctx context.Context, t *blas.Team, g *Graph) ([]int32, error) {
 }
 
 // split divides the vertices of sub into parts and a separator, which it puts
-// last. It returns nil if sub has no small separator.
+// last. It returns nil if sub has no small separator, and may if ctx ends.
 func split(ctx context.Context, t *blas.Team, sub *Graph, vertices []int32) []part {
 	s := newSearch(sub.Len())
 	if s.from(sub, 0); len(s.queue) < sub.Len() {
 		return components(sub, s, vertices)
 	}
+	if ctx.Err() != nil {
+		return nil
+	}
 	s.reverse(sub)
-	c := levelCut(sub, s)
+	c := levelCut(ctx, sub, s)
 	stake := func() float64 {
 		rows := float64(c.weight[between])
 		return rows * rows * rows / float64(len(sub.adjacent))
@@ -80,7 +83,11 @@ func split(ctx context.Context, t *blas.Team, sub *Graph, vertices []int32) []pa
 	for price := stakeOfMultilevel; len(tries) < mostTries && stake() > price; price *= 8 {
 		tries = append(tries, nil)
 	}
-	t.Run(len(tries), func(i, _ int) { tries[i] = multilevelCut(ctx, sub, int32(i)) })
+	t.Run(len(tries), func(i, _ int) {
+		if ctx.Err() == nil {
+			tries[i] = multilevelCut(ctx, sub, int32(i))
+		}
+	})
 	for _, try := range tries {
 		c = better(c, try)
 	}

@@ -4,6 +4,7 @@
 package ordering
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -60,8 +61,10 @@ func Lists(key []int32, count int) (head, next []int32) {
 	return head, next
 }
 
-// contract merges the vertices of each group, and drops loops and repeats.
-func (g *Graph) contract(group []int32, count int, withStrength bool) *Graph {
+// contract merges the vertices of each group, and drops loops and repeats. It
+// returns nil if ctx ends.
+func (g *Graph) contract(ctx context.Context, group []int32, count int, withStrength bool) *Graph {
+	const groupsPerCheck = 1 << 12
 	head, next := Lists(group, count)
 	c := &Graph{Weight: make([]int32, count), start: make([]int, count+1)}
 	adjacent := make([]int32, 0, len(g.adjacent)/max(g.Len()/max(count, 1), 1))
@@ -70,6 +73,9 @@ func (g *Graph) contract(group []int32, count int, withStrength bool) *Graph {
 	}
 	place := make([]int, count) // one past the latest edge to each group
 	for k, v := range head {
+		if k%groupsPerCheck == 0 && ctx.Err() != nil {
+			return nil
+		}
 		first := len(adjacent)
 		for ; v >= 0; v = next[v] {
 			c.Weight[k] += g.Weight[v]

@@ -79,7 +79,7 @@ func TestOrderKeepsFillLow(t *testing.T) {
 			}
 		}), 2 * 2000},
 	} {
-		g, _ := Compress(c.p)
+		g, _, _ := Compress(t.Context(), c.p)
 		order, err := Order(t.Context(), blas.NewTeam(0), g)
 		if err != nil || !slices.Equal(slices.Sorted(slices.Values(order)), sequence(g.Len())) {
 			t.Fatalf("%s: not a permutation, error %v", name, err)
@@ -118,7 +118,7 @@ func TestCompressFindsNodes(t *testing.T) {
 		for len(row) < 3*nodes {
 			row = append(row, len(row))
 		}
-		g, _ := Compress(patternOf(t, 3*nodes, func(join func(i, j int)) {
+		g, _, _ := Compress(t.Context(), patternOf(t, 3*nodes, func(join func(i, j int)) {
 			for i := range 3 * nodes {
 				for _, u := range mesh.Neighbours(int32(i / 3)) {
 					for j := 3 * int(u); j < min(3*int(u)+3, i); j++ {
@@ -138,7 +138,7 @@ func TestCompressFindsNodes(t *testing.T) {
 func TestOrderHonoursContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	g, _ := Compress(grid(t, 9, 9, 9))
+	g, _, _ := Compress(t.Context(), grid(t, 9, 9, 9))
 	if _, err := Order(ctx, nil, g); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

@@ -41,7 +41,7 @@ func better(a, b *cut) *cut {
 }
 
 // levelCut refines the best level of a search that has covered g.
-func levelCut(g *Graph, s *search) *cut {
+func levelCut(ctx context.Context, g *Graph, s *search) *cut {
 	var weight, best [3]int
 	for _, w := range g.Weight {
 		weight[1] += int(w)
@@ -64,36 +64,46 @@ func levelCut(g *Graph, s *search) *cut {
 	for _, v := range s.queue[hi:] {
 		c.side[v] = 1
 	}
-	c.refine(g)
+	c.refine(ctx, g)
 	return c
 }
 
 // multilevelCut cuts a coarser copy of the connected graph g, and refines that.
+// It may return nil if ctx ends.
 func multilevelCut(ctx context.Context, g *Graph, seed int32) *cut {
 	const coarsest, roots = 120, 4
 	n := g.Len()
-	if n > coarsest && ctx.Err() == nil {
+	if n > coarsest {
 		if group, count := g.match(seed); 10*count < 9*n {
-			coarse := multilevelCut(ctx, g.contract(group, count, true), seed)
-			side := make([]uint8, n)
-			for v, k := range group {
-				side[v] = coarse.side[k]
-			}
-			c := newCut(g, side)
-			if ctx.Err() == nil {
-				c.refine(g)
-			}
-			return c
+			return cutThrough(ctx, g, g.contract(ctx, group, count, true), group, seed)
 		}
 	}
 	var best *cut
 	s := newSearch(n)
-	for try := int32(0); try == 0 || try < roots && ctx.Err() == nil; try++ {
+	for try := int32(0); try < roots && ctx.Err() == nil; try++ {
 		clear(s.seen)
 		s.from(g, int32(scramble(seed*roots+try)>>32%uint64(n)))
-		best = better(best, levelCut(g, s))
+		best = better(best, levelCut(ctx, g, s))
 	}
 	return best
+}
+
+// cutThrough carries a cut of coarse, whose vertices are g's groups, over to g.
+func cutThrough(ctx context.Context, g, coarse *Graph, group []int32, seed int32) *cut {
+	if coarse == nil {
+		return nil
+	}
+	rough := multilevelCut(ctx, coarse, seed)
+	if ctx.Err() != nil {
+		return nil
+	}
+	side := make([]uint8, g.Len())
+	for v, k := range group {
+		side[v] = rough.side[k]
+	}
+	c := newCut(g, side)
+	c.refine(ctx, g)
+	return c
 }
 
 // match pairs each vertex with the free neighbour that is most strongly tied
@@ -136,14 +146,14 @@ type move struct {
 	vertex   int32
 }
 
-func (c *cut) refine(g *Graph) {
+func (c *cut) refine(ctx context.Context, g *Graph) {
 	const mostPasses = 16
 	r := refiner{cut: c, g: g, gain: make([]int32, g.Len())}
 	to, failures := uint8(0), 0
 	if c.weight[1] < c.weight[0] {
 		to = 1
 	}
-	for pass := 0; pass < mostPasses && failures < 2; pass++ {
+	for pass := 0; pass < mostPasses && failures < 2 && ctx.Err() == nil; pass++ {
 		if failures++; r.pass(to) {
 			failures = 0
 		}

@@ -40,15 +40,14 @@ static void release(int handle) {
 	MPI_Comm_free(&comm);
 }
 
-static void locate(int handle, int *rank, int *size, int *cores) {
+static void locate(int handle, int *rank, int *size, int *neighbours, int *cores) {
 	MPI_Comm comm = MPI_Comm_f2c(handle), node;
-	int neighbours;
 	MPI_Comm_rank(comm, rank);
 	MPI_Comm_size(comm, size);
 	MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-	MPI_Comm_size(node, &neighbours);
+	MPI_Comm_size(node, neighbours);
 	MPI_Comm_free(&node);
-	*cores = sysconf(_SC_NPROCESSORS_ONLN) / neighbours;
+	*cores = sysconf(_SC_NPROCESSORS_ONLN) / *neighbours;
 }
 
 static void sum(int handle, double *values, int count) {
@@ -85,9 +84,9 @@ const longest = 1 << 27
 // Comm is a private copy of a communicator, so that its messages never meet
 // the host program's. It is a solver.Ranks, and serves one goroutine at a time.
 type Comm struct {
-	handle            C.int
-	rank, size, cores C.int
-	ownsMPI           bool
+	handle                        C.int
+	rank, size, neighbours, cores C.int
+	ownsMPI                       bool
 	// requests lies in C's memory, since MPI may keep pointers to it.
 	requests []C.MPI_Request
 	traffic  Traffic
@@ -131,9 +130,9 @@ func FromHandle(handle int) (*Comm, error) {
 	if c.handle == -1 {
 		return nil, fmt.Errorf("%w: handle %d", ErrCommunicator, handle)
 	}
-	var rank, size, cores C.int
-	C.locate(c.handle, &rank, &size, &cores)
-	c.rank, c.size, c.cores = rank, size, cores
+	var rank, size, neighbours, cores C.int
+	C.locate(c.handle, &rank, &size, &neighbours, &cores)
+	c.rank, c.size, c.neighbours, c.cores = rank, size, neighbours, cores
 	return c, nil
 }
 
@@ -168,6 +167,9 @@ func (c *Comm) Rank() int { return int(c.rank) }
 
 // Size returns the number of ranks.
 func (c *Comm) Size() int { return int(c.size) }
+
+// MachineRanks returns the number of ranks that share this one's memory, itself included.
+func (c *Comm) MachineRanks() int { return int(c.neighbours) }
 
 // Threads returns this rank's fair share of its machine's cores, which is a
 // good value for Settings.Threads.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -25,8 +26,9 @@ type jobFlags struct {
 	MaxIterations int     `group:"Stopping" placeholder:"N" help:"Stop after N iterations (default 20000)."`
 	Timeout       seconds `group:"Stopping" placeholder:"TIME" help:"Stop after this long, as in 90, 1.5s or 10m, and write the results so far."`
 
-	Threads int    `group:"Method" placeholder:"N" help:"Use at most N threads (default: all cores, shared among the ranks of a machine)."`
-	Seed    uint64 `group:"Method" placeholder:"N" help:"Seed of the random start."`
+	Threads int      `group:"Method" placeholder:"N" help:"Use at most N threads (default: all cores, shared among the ranks of a machine)."`
+	Memory  byteSize `group:"Method" placeholder:"SIZE" help:"Memory that the solve may use beyond its input, as in 8GB or 512MiB, on each rank (default: what is available, shared among the ranks of a machine)."`
+	Seed    uint64   `group:"Method" placeholder:"N" help:"Seed of the random start."`
 
 	JSON  bool   `group:"Output" help:"Print one JSON object in place of the table."`
 	Plot  string `group:"Output" placeholder:"FILE" help:"Draw the results in a .png, .svg or .pdf file."`
@@ -87,7 +89,7 @@ func (f *jobFlags) start(c *console) (j *job, end func()) {
 	if limit := time.Duration(f.Timeout); limit > 0 {
 		j.ctx, cancel = context.WithTimeoutCause(c.ctx, limit, fmt.Errorf("the timeout of %v passed", limit))
 	}
-	available := runtime.GOMAXPROCS(0)
+	available, formerLimit := runtime.GOMAXPROCS(0), heapLimit()
 	if threads := cmp.Or(f.Threads, c.threads); threads > 0 && threads < available {
 		runtime.GOMAXPROCS(threads) // this limits the readers too
 	}
@@ -95,6 +97,7 @@ func (f *jobFlags) start(c *console) (j *job, end func()) {
 	return j, func() {
 		cancel()
 		runtime.GOMAXPROCS(available)
+		debug.SetMemoryLimit(formerLimit)
 	}
 }
 
@@ -119,6 +122,7 @@ func timed[T any](j *job, solve func(context.Context) (*T, error)) (*T, error) {
 	j.status.show("setting up")
 	defer j.status.clear()
 	runtime.GC()
+	j.limitHeap()
 	j.seconds.Read = time.Since(j.began).Seconds()
 	type outcome struct {
 		result *T

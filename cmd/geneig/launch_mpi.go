@@ -31,6 +31,7 @@ func launch(c *console, args []string) int {
 	defer world.Close()
 	if world.Size() > 1 {
 		c.ranks, c.threads = world, -ranks.Max(world, -world.Threads())
+		c.machineRanks = world.MachineRanks()
 		c.traffic = func() string {
 			t := world.Traffic()
 			return fmt.Sprintf("rank 0 of %d: %d sums of %d bytes in all; %d exchanges, with %d messages of %d bytes in all",

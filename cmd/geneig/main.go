@@ -56,9 +56,10 @@ type console struct {
 	status         *statusLine // nil unless standard error is a terminal
 
 	// These are set only if the process is one of several ranks.
-	ranks   solver.Ranks
-	threads int // its share of the machine
-	traffic func() string
+	ranks        solver.Ranks
+	threads      int // its share of the machine
+	machineRanks int // the ranks on its machine
+	traffic      func() string
 }
 
 func main() {

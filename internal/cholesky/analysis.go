@@ -27,6 +27,10 @@ const (
 	mostValues = min(1<<34, math.MaxInt/8) // in a factor
 )
 
+// The panels are stored in pieces of about this many values. The runtime clears
+// a whole array if any of its pages was used before, and cannot be interrupted.
+var pieceValues = 1 << 23 // tests lower it
+
 // Analysis is the structure of the factor for one pattern.
 type Analysis struct {
 	Entries, Flops float64 // nonzeros of the factor, and the sum of its squared row lengths
@@ -38,6 +42,7 @@ type Analysis struct {
 	original []int32 // the matrix's row for each row of the factor
 	position []int32 // the inverse of original
 	panels   []panel
+	pieces   []int     // the values in each piece of the store
 	values   int       // stored in all panels
 	subtrees []subtree // the largest first
 	top      []int32   // the panels in no subtree, increasing
@@ -52,6 +57,7 @@ type Analysis struct {
 type panel struct {
 	first, width, tailLen int32
 	parent                int32 // in the tree of panels, or -1
+	piece                 int32 // of the store, within which valuesAt counts
 	tailAt, valuesAt      int
 }
 
@@ -101,7 +107,7 @@ func (a *Analysis) cutPanels(t *tree, height []int32) {
 	leaders, above := make([]int32, len(supernodes)+1), make([]int32, len(supernodes))
 	for s, j := range head {
 		for left := supernodes[s].width; left > 0; {
-			p := panel{first: row, tailAt: tails, valuesAt: a.values, parent: int32(len(a.panels) + 1)}
+			p := panel{first: row, tailAt: tails, parent: int32(len(a.panels) + 1)}
 			for wanted := left / ((left + mostWidth - 1) / mostWidth); p.width < wanted; j = next[j] {
 				v := t.order[j]
 				above[s] = t.parent[j]
@@ -111,7 +117,7 @@ func (a *Analysis) cutPanels(t *tree, height []int32) {
 			row, left = row+p.width, left-p.width
 			p.tailLen = left + supernodes[s].below
 			tails += int(p.tailLen)
-			a.values += int(p.width) * p.stride()
+			a.place(&p)
 			a.panels = append(a.panels, p)
 		}
 		leaders[s+1] = int32(len(a.panels))
@@ -122,6 +128,17 @@ func (a *Analysis) cutPanels(t *tree, height []int32) {
 		}
 		a.panels[leaders[s+1]-1].parent = j
 	}
+}
+
+// place puts a panel at the end of the store.
+func (a *Analysis) place(p *panel) {
+	if len(a.pieces) == 0 || a.pieces[len(a.pieces)-1] >= pieceValues {
+		a.pieces = append(a.pieces, 0)
+	}
+	last, size := len(a.pieces)-1, int(p.width)*p.stride()
+	p.piece, p.valuesAt = int32(last), a.pieces[last]
+	a.pieces[last] += size
+	a.values += size
 }
 
 // stride keeps long rows from sharing a few cache sets.

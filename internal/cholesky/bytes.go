@@ -4,14 +4,14 @@ import "unsafe"
 
 // What a factorization allocates beside the panels, in bytes.
 const (
-	bytesPerTail      = 4 + 4 // in tails and in slots
-	bytesPerPanel     = 8 + 24 + 16 + 24
+	bytesPerTail      = 4 + 4       // in tails and in slots
+	bytesPerPanel     = 8 + 24 + 24 // in sourcesAt, in signs, and while the tails are listed
 	bytesPerSource    = int(unsafe.Sizeof(source{}))
-	sourcesPerPanel   = 8              // on meshes, with the slack of a growing list
-	bytesPerRow       = 8 + 8 + 4 + 16 // the permutation, the slots' map, and the column maps of four workers
-	bytesPerThinEntry = 2 * (4 + 8)    // in lower and in upper
-	bytesPerThinRow   = 3*8 + 4 + 8    // three row pointers, and the entry of reverse
-	bytesPerProbedRow = 8 * (2 + 2*probes + 8)
+	sourcesPerPanel   = 8                      // on meshes, with the slack of a growing list
+	bytesPerRow       = 8 + 8 + 4 + 16         // the permutation, the slots' map, and the column maps of four workers
+	bytesPerThinEntry = 2 * (4 + 8)            // in lower and in upper
+	bytesPerThinRow   = 3*8 + 4 + 8            // three row pointers, and the entry of reverse
+	bytesPerProbedRow = 8 * (2 + 2*probes + 8) // the scales and probes of certify, and a padded row of its solves
 )
 
 // Bytes estimates the peak memory that Factor or Inertia allocates, whichever

@@ -156,6 +156,20 @@ func TestSolveInAnyUnitsOnAnyTeam(t *testing.T) {
 	}
 }
 
+func TestPiecesOfTheStoreChangeNoBits(t *testing.T) {
+	usual := pieceValues
+	defer func() { pieceValues = usual }()
+	for _, a := range []sparse{mesh(60, 50, 1, 1, 0.1), mesh(10, 10, 10, 3, 0.1)} {
+		pieceValues = usual
+		whole := factor(t, nil, a)
+		pieceValues = 1000
+		cut, units := factor(t, blas.NewTeam(0), a), slices.Repeat([]float64{1}, whole.Size())
+		if len(cut.store) < 10 || !slices.Equal(checkSolve(t, nil, cut, a, units, 3, 1e-9), checkSolve(t, nil, whole, a, units, 3, 1e-9)) {
+			t.Errorf("%d pieces are too few, or change the solution", len(cut.store))
+		}
+	}
+}
+
 func TestCostIsExact(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 30 {

@@ -42,10 +42,14 @@ func (a *Analysis) factor(ctx context.Context, t *blas.Team, values []float64, i
 		return nil, err
 	}
 	t = t.Until(ctx) // or a context of the caller's view could spoil the factor unseen
+	empty, err := newFactor(ctx, a)
+	if err != nil {
+		return nil, err
+	}
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	f := factoring{
-		newFactor(a),
+		empty,
 		kernels.Sparse[float64]{Pattern: a.pattern, Values: values},
 		indefinite, fail, running.Done(),
 		make([]scratch, t.Threads()),

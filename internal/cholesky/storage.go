@@ -1,6 +1,7 @@
 package cholesky
 
 import (
+	"context"
 	"slices"
 
 	"github.com/geneig/geneig/blas"
@@ -31,7 +32,7 @@ func (f *Factor) Solve(t *blas.Team, dst, x block.Vectors) {
 // signs S stores [R₁⁻ᵀ S·R₂], so that a solve is all products.
 type Factor struct {
 	*Analysis
-	store       []float64
+	store       [][]float64             // in pieces
 	signs       [][]float64             // by panel; nil if all are positive
 	thin        []*thinFactor           // by subtree; nil if its panels serve
 	permutation kernels.Sparse[float64] // takes the matrix's order to the factor's
@@ -47,14 +48,21 @@ type scratch struct {
 	_               [64]byte
 }
 
-func newFactor(a *Analysis) *Factor {
+func newFactor(ctx context.Context, a *Analysis) (*Factor, error) {
+	store := make([][]float64, len(a.pieces))
+	for i, size := range a.pieces {
+		store[i] = memory.Make[float64](size)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
 	return &Factor{
 		Analysis:    a,
-		store:       memory.Make[float64](a.values),
+		store:       store,
 		signs:       make([][]float64, len(a.panels)),
 		thin:        make([]*thinFactor, len(a.subtrees)),
 		permutation: selection(a.Size(), a.original, slices.Repeat([]float64{1}, a.Size())),
-	}
+	}, nil
 }
 
 // selection returns the matrix that picks those rows of a block and scales them.
@@ -66,9 +74,12 @@ func selection(from int, rows []int32, scales []float64) kernels.Sparse[float64]
 	return csr.Assemble(from, start, rows, scales)
 }
 
+// stored returns the store from a panel's first value on.
+func (f *Factor) stored(p *panel) []float64 { return f.store[p.piece][p.valuesAt:] }
+
 // columns returns columns lo to hi-1 of a panel's storage.
 func (f *Factor) columns(p *panel, lo, hi int) block.Vectors {
-	return block.Vectors{Rows: int(p.width), Cols: hi - lo, Stride: p.stride(), Data: f.store[p.valuesAt+lo:]}
+	return block.Vectors{Rows: int(p.width), Cols: hi - lo, Stride: p.stride(), Data: f.stored(p)[lo:]}
 }
 
 // padded rounds the length of a row up to eights.

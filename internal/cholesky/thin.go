@@ -41,7 +41,7 @@ func thinOut(f *Factor, s *subtree) *thinFactor {
 			}
 		}
 		for i := int(p.width) - 1; i >= 0; i-- {
-			row := f.store[p.valuesAt+i*p.stride():][:len(places)]
+			row := f.stored(p)[i*p.stride():][:len(places)]
 			inverse := 1 / row[i]
 			picked[places[i]], scales[places[i]] = p.first+int32(i), inverse*inverse
 			count += appendNonzeros(index[count:], values[count:], places[i+1:], row[i+1:], inverse)

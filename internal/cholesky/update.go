@@ -54,10 +54,10 @@ func (f *factoring) prefetch(lo, hi int) (sum float64) {
 
 // assemble sets rows lo to hi-1 of a panel to those of the matrix.
 func (f *factoring) assemble(p *panel, column []int32, lo, hi int) {
-	stride, position := p.stride(), f.position
-	clear(f.store[p.valuesAt+lo*stride : p.valuesAt+hi*stride])
+	stored, stride, position := f.stored(p), p.stride(), f.position
+	clear(stored[lo*stride : hi*stride])
 	for i := lo; i < hi; i++ {
-		row, own := f.store[p.valuesAt+i*stride:][:stride], p.first+int32(i)
+		row, own := stored[i*stride:][:stride], p.first+int32(i)
 		cols, values := f.matrix.Row(int(f.original[own]))
 		for at, j := range cols {
 			j = position[j]

@@ -14,6 +14,7 @@ const (
 	eigenStrip      = 32  // columns in one task
 	leastSharedSide = 128 // rows that repay a parallel loop
 	mostSweeps      = 60  // for each eigenvalue; two are usual
+	sweepsPerArray  = 256 // of rotations: a larger allocation would delay a stop
 )
 
 // Eigen finds all eigenpairs of the symmetric matrix a, of which it reads the
@@ -23,7 +24,7 @@ const (
 func Eigen(t *Team, values []float64, a block.Vectors) bool { return EigenLowest(t, values, a, a.Rows) }
 
 // EigenLowest is Eigen for all the values but only the first count vectors. It
-// leaves the other rows of a unspecified. Its workspace is about 2.5n² + n·count
+// leaves the other rows of a unspecified. Its workspace is about 2n² + n·count
 // values, most of them the rotations of the QR sweeps.
 func EigenLowest(t *Team, values []float64, a block.Vectors, count int) bool {
 	n := a.Rows
@@ -66,7 +67,7 @@ func eigenByQR(t *Team, values []float64, a block.Vectors, count int) bool {
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(values[i], values[j]) })
 	slices.Sort(values)
-	vectors := block.New[float64](n, count)
+	strips := make([]block.Vectors, (count+eigenStrip-1)/eigenStrip)
 	eachStrip(t, count, func(lo, hi int) {
 		z := block.New[float64](n, hi-lo) // upside down, so that the sweeps run down it
 		for j, i := range order[lo:hi] {
@@ -85,9 +86,9 @@ func eigenByQR(t *Team, values []float64, a block.Vectors, count int) bool {
 			}
 		}
 		reflect(t, z, a, taus)
-		vectors.ColRange(lo, hi).CopyFrom(z)
+		strips[lo/eigenStrip] = z
 	})
-	eachStrip(t, count, func(lo, hi int) { a.RowRange(lo, hi).TransposeFrom(vectors.ColRange(lo, hi)) })
+	eachStrip(t, count, func(lo, hi int) { a.RowRange(lo, hi).TransposeFrom(strips[lo/eigenStrip]) })
 	return ok
 }
 
@@ -145,7 +146,7 @@ func diagonalize(t *Team, d, e []float64) (sweeps []sweep, ok bool) {
 			return sweeps, false
 		}
 		if len(unused) < bottom-top {
-			unused = make([]kernels.Rotation, n*(n/4+1))
+			unused = make([]kernels.Rotation, n*min(n/4+1, sweepsPerArray))
 		}
 		chaseBulge(d[top:bottom+1], e[top:bottom], unused)
 		sweeps, unused = append(sweeps, sweep{bottom, unused[:bottom-top]}), unused[bottom-top:]

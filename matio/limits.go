@@ -83,7 +83,7 @@ const (
 // Tests replace these two.
 var (
 	leastChecked    float64 = 64 << 20 // bytes that repay asking the system
-	availableMemory         = memory.Available
+	availableMemory         = memory.AvailableInOnePiece
 )
 
 // checkMemory refuses an allocation that would end the process. It belongs just before the

@@ -26,11 +26,23 @@ const (
 // The result is 0 where it is unknown, as on systems other than Linux, and
 // otherwise at least 1.
 func Available() int64 {
+	h := readHeap()
+	return availableHere(idle{resident: h.free, mapped: h.free + h.released})
+}
+
+// AvailableInOnePiece is Available for a single large array. The idle heap may
+// be too fragmented to hold it, and then saves no address space.
+func AvailableInOnePiece() int64 { return availableHere(idle{resident: readHeap().free}) }
+
+func availableHere(reusable idle) int64 {
 	if runtime.GOOS != "linux" {
 		return 0
 	}
-	return available(os.DirFS("/"), readHeap(), runtime.GOMAXPROCS(0))
+	return available(os.DirFS("/"), reusable, runtime.GOMAXPROCS(0))
 }
+
+// idle is the physical memory and the address space that the runtime would reuse.
+type idle struct{ resident, mapped int64 }
 
 // InUse returns the memory that the runtime occupies, less its idle heap.
 func InUse() int64 {
@@ -52,15 +64,15 @@ func readHeap() heap {
 	return heap{int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64()), int64(samples[2].Value.Uint64())}
 }
 
-func available(root fs.FS, h heap, threads int) int64 {
+func available(root fs.FS, reusable idle, threads int) int64 {
 	least := int64(unlimited)
 	if left := min(machineLeft(root), cgroupsLeft(root)); left != unlimited {
-		least = left + h.free
+		least = left + reusable.resident
 	}
 	if left := addressesLeft(root); left != unlimited {
 		// Many threads must not take all of a small limit: few of them map their whole share.
 		headroom := processHeadroom + min(int64(threads)*threadHeadroom, left/3)
-		least = min(least, max(left-headroom, 0)+h.free+h.released)
+		least = min(least, max(left-headroom, 0)+reusable.mapped)
 	}
 	if least == unlimited {
 		return 0

@@ -42,26 +42,26 @@ func TestAvailable(t *testing.T) {
 		"sys/fs/cgroup/memory/step/memory.usage_in_bytes": bytesOf(600),
 		"sys/fs/cgroup/memory/step/memory.stat":           "inactive_file 1\ntotal_inactive_file " + bytesOf(100),
 	}
-	idle := heap{free: 10 * mib, released: 20 * mib}
+	some := idle{resident: 10 * mib, mapped: 30 * mib}
 	const headroom = processHeadroom + 2*threadHeadroom
 	for name, c := range map[string]struct {
 		trees []files
-		heap  heap
+		idle  idle
 		want  int64
 	}{
-		"unknown":        {nil, idle, 0},
-		"unreadable":     {[]files{{"proc/meminfo": "MemAvailable: much\n", "proc/self/cgroup": ":", "proc/self/mountinfo": " - "}}, idle, 0},
-		"machine":        {[]files{machine, limits("unlimited", "unlimited")}, idle, 8010 * mib},
-		"own group":      {[]files{machine, v2}, idle, 1210 * mib},
-		"parent group":   {[]files{machine, v2, {"sys/fs/cgroup/jobs/memory.max": bytesOf(4000), "sys/fs/cgroup/jobs/memory.current": bytesOf(3900)}}, heap{}, 100 * mib},
-		"namespace":      {[]files{machine, v2, {"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": bytesOf(70)}}, heap{}, 70 * mib},
-		"exhausted":      {[]files{machine, v2, {"sys/fs/cgroup/jobs/own/memory.current": bytesOf(3000)}}, heap{}, 1},
-		"version 1":      {[]files{machine, v1}, heap{}, 500 * mib},
-		"version 1, top": {[]files{machine, v1, {"sys/fs/cgroup/memory/memory.limit_in_bytes": bytesOf(50)}}, heap{}, 50 * mib},
-		"addresses":      {[]files{machine, limits(fmt.Sprint(4000*mib), "unlimited")}, idle, 3030*mib - headroom},
-		"data":           {[]files{machine, limits(fmt.Sprint(4000*mib), fmt.Sprint(2000*mib))}, idle, 1930*mib - headroom},
-		"few addresses":  {[]files{machine, limits(fmt.Sprint(1600*mib), "unlimited")}, heap{}, 400*mib - processHeadroom},
-		"no addresses":   {[]files{machine, limits(fmt.Sprint(900*mib), "unlimited")}, idle, 30 * mib},
+		"unknown":        {nil, some, 0},
+		"unreadable":     {[]files{{"proc/meminfo": "MemAvailable: much\n", "proc/self/cgroup": ":", "proc/self/mountinfo": " - "}}, some, 0},
+		"machine":        {[]files{machine, limits("unlimited", "unlimited")}, some, 8010 * mib},
+		"own group":      {[]files{machine, v2}, some, 1210 * mib},
+		"parent group":   {[]files{machine, v2, {"sys/fs/cgroup/jobs/memory.max": bytesOf(4000), "sys/fs/cgroup/jobs/memory.current": bytesOf(3900)}}, idle{}, 100 * mib},
+		"namespace":      {[]files{machine, v2, {"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": bytesOf(70)}}, idle{}, 70 * mib},
+		"exhausted":      {[]files{machine, v2, {"sys/fs/cgroup/jobs/own/memory.current": bytesOf(3000)}}, idle{}, 1},
+		"version 1":      {[]files{machine, v1}, idle{}, 500 * mib},
+		"version 1, top": {[]files{machine, v1, {"sys/fs/cgroup/memory/memory.limit_in_bytes": bytesOf(50)}}, idle{}, 50 * mib},
+		"addresses":      {[]files{machine, limits(fmt.Sprint(4000*mib), "unlimited")}, some, 3030*mib - headroom},
+		"data":           {[]files{machine, limits(fmt.Sprint(4000*mib), fmt.Sprint(2000*mib))}, some, 1930*mib - headroom},
+		"few addresses":  {[]files{machine, limits(fmt.Sprint(1600*mib), "unlimited")}, idle{}, 400*mib - processHeadroom},
+		"no addresses":   {[]files{machine, limits(fmt.Sprint(900*mib), "unlimited")}, some, 30 * mib},
 	} {
 		root := fstest.MapFS{}
 		for _, tree := range c.trees {
@@ -69,7 +69,7 @@ func TestAvailable(t *testing.T) {
 				root[name] = &fstest.MapFile{Data: []byte(contents)}
 			}
 		}
-		if got := available(root, c.heap, 2); got != c.want {
+		if got := available(root, c.idle, 2); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}

@@ -1,6 +1,11 @@
 package cca
 
-import "github.com/geneig/geneig/internal/ranks"
+import (
+	"context"
+
+	"github.com/geneig/geneig/blas"
+	"github.com/geneig/geneig/internal/ranks"
+)
 
 const (
 	// mostDirectSide bounds the side of the matrices that the direct methods
@@ -13,22 +18,24 @@ const (
 	// The costs below count multiply-adds at the speed of a dense product.
 	sparseEntryCost = 4   // of a sparse entry times a dense one
 	typicalProducts = 900 // with one view and a block, in an iterative fit
+	// guardColumns is about what the solver adds to a block of k.
+	guardColumns = 8
 )
 
 // choose returns the method that was asked for, or else the cheapest that is safe
-// for ridges from least on.
-func (j *job) choose(data views, k int, least Ridge) (Method, error) {
-	if j.Method != Auto {
-		return j.Method, nil
+// for ridges from least up to that of reg.
+func choose(t *blas.Team, asked Method, data views, k int, reg regularization, least Ridge) (Method, error) {
+	if asked != Auto {
+		return asked, nil
 	}
 	n := data[0].rows
 	var sides [2]float64
 	var gramCost, entries, kept, keptEntries float64
 	direct := Covariance
 	for side, v := range data {
-		cost := ranks.Sum(j.Ranks, v.productCost())
+		cost := ranks.Sum(v.group.Ranks, v.productCost())
 		entries += cost
-		if j.reduces(v, side) {
+		if v.reducible(reg.ridge.of(side)) {
 			direct, sides[side] = SampleSpace, float64(n)
 			gramCost += cost*float64(n)/2 + sides[side]*sides[side]*sides[side]/2
 		} else {
@@ -38,7 +45,7 @@ func (j *job) choose(data views, k int, least Ridge) (Method, error) {
 	}
 	wide, narrow := max(sides[0], sides[1]), min(sides[0], sides[1])
 	directCost := gramCost + keptEntries*kept/2 + (wide*wide*wide+narrow*narrow*narrow)/6 + wide*narrow*(wide+narrow)/2
-	iterativeCost := typicalProducts * float64(k+8) * (entries + 30*float64(data[0].cols+data[1].cols))
+	iterativeCost := typicalProducts * float64(k+guardColumns) * (entries + 30*float64(data[0].cols+data[1].cols))
 	switch {
 	case k == 0:
 		return direct, nil
@@ -47,15 +54,15 @@ func (j *job) choose(data views, k int, least Ridge) (Method, error) {
 	case directCost <= iterativeCost:
 		return direct, nil
 	}
-	if err := data.describe(j.team); err != nil || j.boundsBoth(least, data) {
+	if err := data.describe(t); err != nil || (regularization{least, reg.unit}).boundsBoth(data) {
 		return Iterative, err
 	}
 	return direct, nil
 }
 
-// reduces reports whether a view is best replaced by its image in sample space.
-func (j *job) reduces(v *view, side int) bool {
-	return j.Ranks == nil && v.cols > v.rows && (j.Ridge.of(side) > 0 || v.cols > mostRankedColumns)
+// reducible reports whether a view is best replaced by its image in sample space.
+func (v *view) reducible(ridge float64) bool {
+	return v.group.Ranks == nil && v.cols > v.rows && (ridge > 0 || v.cols > mostRankedColumns)
 }
 
 // productCost is the cost of multiplying the view by one vector.
@@ -64,4 +71,19 @@ func (v *view) productCost() float64 {
 		return sparseEntryCost * float64(len(v.sparse.Values))
 	}
 	return float64(v.rows) * float64(v.cols)
+}
+
+// prepareRefits chooses a method for many fits, and returns the described views
+// and the regularization to use. It reduces wide views, which then suit the method
+// Covariance and are scaled already.
+func (data views) prepareRefits(ctx context.Context, t *blas.Team, asked Method, k int, reg regularization, least Ridge) (Method, views, regularization, error) {
+	method, err := choose(t, asked, data, k, reg, least)
+	if err == nil && method == SampleSpace {
+		_, data, err = data.reduce(ctx, t, reg)
+		method, reg.unit = Covariance, false
+	}
+	if err == nil {
+		err = data.describe(t)
+	}
+	return method, data, reg, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -16,7 +15,7 @@ import (
 // This file finds the shifts, means, variances and scales of a view's columns.
 
 func (data views) chooseShifts() error {
-	err := data[0].peers.agree(cmp.Or(data[0].chooseShift(), data[1].chooseShift()))
+	err := agree(data[0].group, cmp.Or(data[0].chooseShift(), data[1].chooseShift()))
 	if err == nil {
 		data[0].shareShift()
 		data[1].shareShift()
@@ -136,7 +135,7 @@ func (v *view) describe(t *blas.Team) error {
 			}
 		})
 	}
-	v.peers.sum(moments)
+	v.group.Sum(moments)
 	v.offset, v.variance = make([]float64, v.cols), make([]float64, v.cols)
 	for j := range v.cols {
 		if err := v.checkSquares(j, squares[j]); err != nil {
@@ -150,29 +149,6 @@ func (v *view) describe(t *blas.Team) error {
 
 func (data views) describe(t *blas.Team) error {
 	return cmp.Or(data[0].describe(t), data[1].describe(t))
-}
-
-// scales returns what each column is multiplied by before the ridge is added,
-// which is zero for a constant column.
-func scales(variance []float64, unit bool) []float64 {
-	s := slices.Repeat([]float64{1}, len(variance))
-	for j, v := range variance {
-		if v == 0 {
-			s[j] = 0
-		} else if unit {
-			s[j] = 1 / math.Sqrt(v)
-		}
-	}
-	return s
-}
-
-// penalties returns the ridge of each column, in the units of the data.
-func penalties(variance []float64, ridge float64, unit bool) []float64 {
-	p := slices.Repeat([]float64{ridge}, len(variance))
-	for j := 0; unit && j < len(p); j++ {
-		p[j] *= variance[j]
-	}
-	return p
 }
 
 // varying returns the numbers of columns that are not constant.

@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/csr"
 )
 
@@ -56,8 +57,8 @@ func TestAutoIteratesOnlyUnderARidgeThatCounts(t *testing.T) {
 		{stamps, Settings{Ridge: Ridge{1e-3, 1e-3}}, Covariance},
 		{stamps, Settings{Ridge: Ridge{1e-3, 1e-3}, Scale: true}, Iterative},
 	} {
-		j, data, _ := begin(t.Context(), c.x, y, 2, &c.s)
-		if got := must(j.choose(data, 2, c.s.Ridge)); got != c.want {
+		_, _, data, _ := begin(t.Context(), c.x, y, 2, &c.s)
+		if got := must(choose(blas.NewTeam(0), Auto, data, 2, c.s.regularization(), c.s.Ridge)); got != c.want {
 			t.Errorf("%+v: got %s, want %s", c.s, got, c.want)
 		}
 	}

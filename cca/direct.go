@@ -2,69 +2,80 @@ package cca
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/space"
 )
 
 // whiteMargin is how much more accurate than the tolerance the singular vectors
 // are made, since undoing the whitening magnifies their residuals.
 const whiteMargin = 0.03
 
-// statisticsOf prepares views in memory for the direct method.
-func (j *job) statisticsOf(data views) (statistics, error) {
-	if j.peers != nil || !data.prefersPairs() {
-		return j.accumulate(data.whole)
+// statistics prepares views in memory for the direct method.
+func (data views) statistics(g space.Group, t *blas.Team) (statistics, error) {
+	if g.Ranks != nil || !data.prefersPairs() {
+		return accumulate(g, t, data.whole)
 	}
-	j.stats.Passes += 3
-	return pairwise{data}, data.describe(j.team)
+	data.countPasses(pairwisePasses)
+	return pairwise{data}, data.describe(t)
 }
 
-// fitCovariances solves from m, the statistics of rows.
-func (j *job) fitCovariances(m statistics, rows source, k int) (*solution, error) {
-	if err := checkCount(k, m.samples(), len(m.shifts(0)), len(m.shifts(1))); err != nil {
-		return nil, err
-	}
-	p, err := j.whiten(m, rows, j.Ridge, j.Scale)
+func (data views) whiten(g space.Group, t *blas.Team, reg regularization) (*whitened, error) {
+	m, err := data.statistics(g, t)
 	if err != nil {
 		return nil, err
 	}
-	found, err := j.solveWhitened(p, k, whiteMargin*j.Tolerance)
-	if err == nil && !found.within(j.Tolerance) {
-		return j.solveWhitened(p, k, 0)
+	return whiten(g, t, m, data.whole, reg)
+}
+
+// fitCovariances solves from m, the statistics of rows.
+func fitCovariances(g space.Group, t *blas.Team, m statistics, rows source, k int, reg regularization, c control) (*solution, error) {
+	if err := checkCount(k, m.samples(), len(m.shifts(0)), len(m.shifts(1))); err != nil {
+		return nil, err
+	}
+	p, err := whiten(g, t, m, rows, reg)
+	if err != nil {
+		return nil, err
+	}
+	found, err := p.solve(g.Ctx, t, k, c.tightened(whiteMargin))
+	if err == nil && !found.within(c.tolerance) {
+		return p.solve(g.Ctx, t, k, control{})
 	}
 	return found, err
 }
 
 // pairs returns the first k singular triplets of p, or all for k = 0.
-func (j *job) pairs(p *whitened, ridge Ridge, k int, tolerance float64) (triplets, error) {
+func (p *whitened) pairs(ctx context.Context, t *blas.Team, k int, c control) (triplets, error) {
 	ranks := [2]int{p.sides[0].rank(), p.sides[1].rank()}
-	if err := checkRanks(k, p.samples(), ridge, ranks); err != nil {
+	if err := checkRanks(k, p.samples(), p.ridge, ranks); err != nil {
 		return triplets{}, err
 	}
-	return j.topTriplets(p.cross, cmp.Or(k, min(ranks[0], ranks[1], p.samples()-1)), tolerance)
+	return topTriplets(ctx, t, p.cross, cmp.Or(k, min(ranks[0], ranks[1], p.samples()-1)), c)
 }
 
 func (p *whitened) weights(t *blas.Team, white triplets) [2]block.Vectors {
 	return [2]block.Vectors{p.sides[0].forward(t, white.vectors[0]), p.sides[1].forward(t, white.vectors[1])}
 }
 
-func (j *job) solveWhitened(p *whitened, k int, tolerance float64) (*solution, error) {
-	white, err := j.pairs(p, j.Ridge, k, tolerance)
+func (p *whitened) solve(ctx context.Context, t *blas.Team, k int, c control) (*solution, error) {
+	white, err := p.pairs(ctx, t, k, c)
 	if err != nil {
 		return nil, err
 	}
-	s, weights := &solution{samples: p.samples(), correlations: white.values}, p.weights(j.team, white)
+	s, weights := &solution{samples: p.samples(), correlations: white.values}, p.weights(t, white)
 	for side, w := range p.sides {
 		s.sides[side] = fitted{
 			shift: p.shifts(side), offset: p.offsets(side), variance: w.variance, penalty: w.penalty,
 			rank: w.rank(), weights: weights[side],
 		}
 	}
-	s.setImages(p.apply(j.team, weights))
-	if s.measure(j.team); p.revisited {
-		s.remeasure(j.team, p, white)
+	s.setImages(p.apply(t, weights))
+	s.measure(t)
+	if p.revisited {
+		s.remeasure(t, p, white)
 	}
 	return s, nil
 }

@@ -1,6 +1,10 @@
 package cca
 
 import (
+	"context"
+	"math"
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/geneig/geneig/blas"
@@ -17,8 +21,6 @@ import (
 // K may be as coarse as float32, since Newton steps on the data's own residuals
 // remove its error.
 type dual struct {
-	*job
-	data  views
 	sides [2]int        // of X and Y in the sense above
 	ky    block.Vectors // its upper triangle
 	// The Cholesky factors of Kx + I, of Ky, and of their sum.
@@ -32,54 +34,71 @@ const (
 	mostNewtonSteps  = 3
 	// correctionTolerance is loose, as a Newton step has few digits to gain.
 	correctionTolerance = 1e-3
+	// dualMargin allows for the growth of a residual from the scores to the weights.
+	dualMargin = 0.1
+	// singleDecades is how far from one a variance may be for float32 to hold its sums.
+	singleDecades  = 20
+	singleRounding = 0x1p-24
 )
 
+// suitsDual reports whether described views, and k pairs of them, are as dual needs them.
+func (data views) suitsDual(k int, reg regularization) bool {
+	n, varying := data[0].rows, data.varying()
+	return k > 0 && n >= leastRowsPerPair*(k+guardColumns) && min(reg.ridge.X, reg.ridge.Y) > 0 && reg.boundsBoth(data) &&
+		max(varying[0], varying[1]) >= n && min(varying[0], varying[1]) >= k
+}
+
 // fitDual returns nil unless it applies and reaches the tolerance.
-func (j *job) fitDual(data views, k int) *solution {
-	d := &dual{job: j, data: data, sides: [2]int{0, 1}}
-	varying := data.varying()
-	if varying[0] > varying[1] {
-		d.sides = [2]int{1, 0}
-	}
-	n := data[0].rows
-	if k == 0 || n < leastRowsPerPair*(k+8) || min(j.Ridge.X, j.Ridge.Y) == 0 || !j.boundsBoth(j.Ridge, data) ||
-		varying[d.sides[1]] < n || varying[d.sides[0]] < k || !d.factor() {
+func fitDual(ctx context.Context, t *blas.Team, data views, k int, reg regularization, c control) *solution {
+	if !data.suitsDual(k, reg) {
 		return nil
 	}
-	result, err := solver.Solve(j.ctx, d.operator(d.applyPx), d.operator(d.applyPyInverse), k, &solver.Settings{
-		Preconditioner: d.operator(d.precondition), Tolerance: j.Tolerance / 10, Threads: j.Threads, Seed: j.Seed, MaxIterations: mostDualSteps,
-	})
+	d := newDual(ctx, t, data, reg)
+	if d == nil {
+		return nil
+	}
+	settings := c.tightened(dualMargin).auxiliary(mostDualSteps).solverSettings(t)
+	settings.Preconditioner = d.operator(d.precondition)
+	result, err := solver.Solve(ctx, d.operator(d.applyPx), d.operator(d.applyPyInverse), k, settings)
 	if err != nil {
 		return nil
 	}
 	known, m := block.FromDense(result.Vectors), &multiplier{views: data[:]}
-	alphas := d.coefficients(known, known)
+	alphas := d.coefficients(t, known, known)
 	for step := 0; ; step++ {
-		found, err := j.canonical(m, [2]block.Vectors{d.lift(0, alphas[0]), d.lift(1, alphas[1])})
-		if j.stats.Passes++; err == nil && found.within(j.Tolerance) {
+		data.countPasses(1)
+		found, err := canonical(ctx, t, m, data.dualWeights(t, alphas, reg), reg)
+		if err == nil && found.within(c.tolerance) {
 			return found
 		}
-		if err != nil || step == mostNewtonSteps || j.ctx.Err() != nil {
+		if err != nil || step == mostNewtonSteps || ctx.Err() != nil {
 			return nil
 		}
-		alphas = d.newtonStep(found, alphas, known)
+		alphas = d.newtonStep(t, data, found, alphas, known)
 	}
 }
 
-func (d *dual) factor() bool {
+// newDual returns nil if the inner products cannot be formed or factored.
+func newDual(ctx context.Context, t *blas.Team, data views, reg regularization) *dual {
+	d := &dual{sides: [2]int{0, 1}}
+	if varying := data.varying(); varying[0] > varying[1] {
+		d.sides = [2]int{1, 0}
+	}
 	var products [2]block.Vectors
 	for i, side := range d.sides {
+		v := data[side]
+		single := reg.unit || math.Abs(math.Log10(slices.Max(v.variance))) < singleDecades
 		var err error
-		if products[i], err = d.innerProducts(d.data[side], scales(d.data[side].variance, d.Scale), true); err != nil {
-			return false
+		if products[i], err = v.innerProducts(ctx, t, scales(v.variance, reg.unit), single); err != nil {
+			return nil
 		}
 	}
-	n := d.data[0].rows
+	n := data[0].rows
 	d.xFactor, d.ky, d.sumFactor = products[0], products[1], block.New[float64](n, n)
-	xUnit, yUnit := 1/(float64(n)*d.Ridge.of(d.sides[0])), 1/(float64(n)*d.Ridge.of(d.sides[1]))
+	xUnit, yUnit := 1/(float64(n)*reg.ridge.of(d.sides[0])), 1/(float64(n)*reg.ridge.of(d.sides[1]))
 	// Ky is singular along the ones, which Px ignores; so that direction gets a typical value.
 	filler := trace(d.ky) * yUnit / float64(n*n)
-	d.team.Run(n, func(i, _ int) {
+	t.Run(n, func(i, _ int) {
 		x, y := d.xFactor.Row(i)[i:], d.ky.Row(i)[i:]
 		floats.Scale(xUnit, x)
 		floats.Scale(yUnit, y)
@@ -87,8 +106,11 @@ func (d *dual) factor() bool {
 		x[0]++
 		floats.AddTo(d.sumFactor.Row(i)[i:], x, y)
 	})
-	d.yFactor = lenientFactor(d.team, d.ky, 0x1p-24)
-	return !d.yFactor.Empty() && factorAll(d.team, d.xFactor) && factorAll(d.team, d.sumFactor)
+	d.yFactor = lenientFactor(t, d.ky, singleRounding)
+	if d.yFactor.Empty() || !factorAll(t, d.xFactor) || !factorAll(t, d.sumFactor) {
+		return nil
+	}
+	return d
 }
 
 func (d *dual) operator(apply func(t *blas.Team, dst, x block.Vectors)) operator {
@@ -111,14 +133,18 @@ func (d *dual) precondition(t *blas.Team, dst, x block.Vectors) {
 }
 
 // coefficients returns (Kx + I)⁻¹·x and Ky⁻¹·y, in the caller's order of the views.
-func (d *dual) coefficients(x, y block.Vectors) (alphas [2]block.Vectors) {
-	alphas[d.sides[0]], alphas[d.sides[1]] = solved(d.team, d.xFactor, x), solved(d.team, d.yFactor, y)
+func (d *dual) coefficients(t *blas.Team, x, y block.Vectors) (alphas [2]block.Vectors) {
+	alphas[d.sides[0]], alphas[d.sides[1]] = solved(t, d.xFactor, x), solved(t, d.yFactor, y)
 	return alphas
 }
 
-func (d *dual) lift(side int, alpha block.Vectors) block.Vectors {
-	v := d.data[side]
-	return scaled(d.team, mapped(scales(v.variance, d.Scale), square), v.covariances(d.team, alpha), repeat(1/d.Ridge.of(side), alpha.Cols))
+// dualWeights returns each view's Zᵀ·α/(n·ridge), in the units of the data.
+func (data views) dualWeights(t *blas.Team, alphas [2]block.Vectors, reg regularization) (weights [2]block.Vectors) {
+	for side, v := range data {
+		alpha := alphas[side]
+		weights[side] = scaled(t, mapped(scales(v.variance, reg.unit), square), v.covariances(t, alpha), repeat(1/reg.ridge.of(side), alpha.Cols))
+	}
+	return weights
 }
 
 // newtonStep returns better coefficients than alphas, which led to s. With each
@@ -127,13 +153,13 @@ func (d *dual) lift(side int, alpha block.Vectors) block.Vectors {
 //	(ρ²·Py⁻¹ − Px)·u = ρ·fy + Px·fx
 //
 // outside the span of known, and X's coefficients change by (Kx + I)⁻¹·(fx + u)/ρ.
-func (d *dual) newtonStep(s *solution, alphas [2]block.Vectors, known block.Vectors) [2]block.Vectors {
-	t, rho := d.team, s.correlations
+func (d *dual) newtonStep(t *blas.Team, data views, s *solution, alphas [2]block.Vectors, known block.Vectors) [2]block.Vectors {
+	rho := s.correlations
 	var scores, f [2]block.Vectors
-	for side, v := range d.data {
+	for side, v := range data {
 		alphas[side], scores[side] = blas.Product(t, alphas[side], s.sides[side].turn, 0), v.scores(t, s.sides[side].weights, v.offset)
 	}
-	d.stats.Passes++
+	data.countPasses(1)
 	for i, side := range d.sides {
 		f[i] = scores[side].Clone()
 		t.Combine(f[i], nil, f[i], nil, alphas[side], nil)
@@ -154,7 +180,7 @@ func (d *dual) newtonStep(s *solution, alphas [2]block.Vectors, known block.Vect
 	// A tie with the next correlation breaks the iteration off, and the caller judges what it gained.
 	_ = solver.PCG{Preconditioner: d.operator(d.precondition), Tolerance: correctionTolerance}.Prepare(t, jacobian)(u, rhs, mostDualSteps)
 	t.Combine(f[0], nil, f[0], mapped(rho, inverse), u, mapped(rho, inverse))
-	for side, change := range d.coefficients(f[0], u) {
+	for side, change := range d.coefficients(t, f[0], u) {
 		t.Combine(alphas[side], nil, change, nil, alphas[side], nil)
 	}
 	return alphas

@@ -13,6 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -89,9 +90,10 @@ func TestWideViews(t *testing.T) {
 			// The tolerance is beyond float32, so the dual form must take Newton steps.
 			s := Settings{Ridge: Ridge{3, 0.5}, Tolerance: 1e-11}
 			want := fitAndCheck(t, views[0], views[1], 2, s)
-			j, data, _ := begin(t.Context(), views[0], views[1], 2, &s)
+			_, _, data, _ := begin(t.Context(), views[0], views[1], 2, &s)
+			team := blas.NewTeam(0)
 			// Equal rows leave a pivot to rounding error, and the fit may then take the slower way.
-			if data.describe(j.team) != nil || j.fitDual(data, 2) == nil && name != "equal rows" || want.Method != SampleSpace {
+			if data.describe(team) != nil || fitDual(t.Context(), team, data, 2, s.regularization(), s.control()) == nil && name != "equal rows" || want.Method != SampleSpace {
 				t.Error("the dual form gave up")
 			}
 			s.Tolerance = 0
@@ -108,7 +110,7 @@ func TestVerySparseViews(t *testing.T) {
 	}
 	a, b := factorViews(16, panelRows+9, 12, 8, 0.02)
 	a = withColumns(a, func(i int, _ []float64) float64 { return 1e6 + float64(i%2) }, func(_ int, row []float64) float64 { return row[0] })
-	if _, data, _ := begin(t.Context(), sparse(a), sparse(b), 0, nil); !data.prefersPairs() {
+	if _, _, data, _ := begin(t.Context(), sparse(a), sparse(b), 0, nil); !data.prefersPairs() {
 		t.Error("the views are not sparse enough")
 	}
 	checkClose(t, "correlations", must(Fit(t.Context(), sparse(a), sparse(b), 0, nil)).Correlations, oracle(a, b, Settings{})[:8], 1e-10)

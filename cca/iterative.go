@@ -2,6 +2,7 @@ package cca
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,68 +19,78 @@ const (
 	mostlyZero = 0.25
 )
 
-// fitIteratively finds the top k eigenvectors of the pencil, which are the pairs
-// of weights one above the other.
-func (j *job) fitIteratively(method Method, data views, k int) (*solution, error) {
+// scheme is an iterative method, with the inner solver of RgCCALin.
+type scheme struct {
+	method     Method
+	svrg       bool
+	innerIters int
+}
+
+// fit finds the top k eigenvectors of the pencil, which are the pairs of weights
+// one above the other.
+func (s scheme) fit(ctx context.Context, t *blas.Team, data views, k int, reg regularization, c control) (*solution, error) {
 	if k == 0 {
-		return nil, fmt.Errorf("%w: the method %s needs a number of components, k", ErrCount, method)
+		return nil, fmt.Errorf("%w: the method %s needs a number of components, k", ErrCount, s.method)
 	}
 	for side, v := range data {
-		if floats.Sum(v.filled) < mostlyZero*float64(v.cols) {
+		if v.isMostlyZero() {
 			data[side] = v.asSparse()
 		}
 	}
-	if err := data.describe(j.team); err != nil {
+	if err := data.describe(t); err != nil {
 		return nil, err
 	}
-	j.stats.Passes++
-	if err := checkWidths(k, data[0].samples(), j.Ridge, data.varying()); err != nil {
+	data.countPasses(1)
+	if err := checkWidths(k, data[0].samples(), reg.ridge, data.varying()); err != nil {
 		return nil, err
 	}
-	p := j.newPencil(data)
-	for side := range data {
-		if err := p.checkCondition(side); err != nil {
+	p := newPencil(data, reg)
+	for side, v := range data {
+		if reg.bounds(side, v) {
+			continue
+		}
+		if err := p.checkCondition(ctx, t, side); err != nil {
 			return nil, err
 		}
 	}
-	settings := &solver.Settings{
-		Tolerance: splitMargin * j.Tolerance, MaxIterations: j.MaxIterations, Threads: j.Threads, Seed: j.Seed, Progress: j.Progress,
+	settings := c.tightened(splitMargin).solverSettings(t)
+	switch {
+	case s.svrg:
+		settings.Method = solver.RgGenELinK{InnerIters: cmp.Or(s.innerIters, svrgEpochs), Inner: p.innerSVRG(ctx, reg.ridge, c.seed)}
+	case s.method == RgCCALin:
+		settings.Method = solver.RgGenELinK{InnerIters: s.innerIters, Inner: innerSolver(p.innerCG)}
+	case data.suitsCorrector(k):
+		newCorrector(ctx, t, p).attach(t, settings)
 	}
-	if method == RgCCALin {
-		settings.Method = solver.RgGenELinK{InnerIters: j.innerIters(), Inner: innerSolver{p}}
-	} else {
-		p.precondition(settings, k)
-	}
-	result, stopped := solver.Solve(j.ctx, p.a(), p.b(), k, settings)
+	result, stopped := solver.Solve(ctx, p.a(), p.b(), k, settings)
 	if result == nil {
 		return nil, stopped
 	}
-	j.stats.Iterations += result.Stats.Iterations
 	weights := block.FromDense(result.Vectors)
-	blas.Scale(j.team, weights, p.scale, weights, nil)
-	found, err := j.canonical(&p.multiplier, split(p, weights))
-	return found, cmp.Or(err, stopped)
+	blas.Scale(t, weights, p.scale, weights, nil)
+	found, err := canonical(ctx, t, &p.products, split(p, weights), reg)
+	if err != nil {
+		return nil, err
+	}
+	found.iterations = result.Stats.Iterations
+	return found, stopped
 }
 
-// innerIters defaults to the paper's four epochs for SVRG, and otherwise to the solver's choice.
-func (j *job) innerIters() int {
-	if j.SVRG {
-		return cmp.Or(j.InnerIters, 4)
-	}
-	return j.InnerIters
-}
+func (v *view) isMostlyZero() bool { return floats.Sum(v.filled) < mostlyZero*float64(v.cols) }
 
 // innerSolver solves with the two blocks of B apart.
-type innerSolver struct{ *pencil }
+type (
+	innerSolver func(t *blas.Team) innerSolve
+	innerSolve  = func(x, residual block.Vectors, iterations int) error
+)
 
 // Prepare implements solver.InnerSolver.
-func (s innerSolver) Prepare(t *blas.Team, _ block.Operator) func(x, residual block.Vectors, iterations int) error {
-	if s.SVRG {
-		return s.newSVRG(t)
-	}
-	first, second := solver.PCG{}.Prepare(t, s.covariance(0)), solver.PCG{}.Prepare(t, s.covariance(1))
+func (s innerSolver) Prepare(t *blas.Team, _ block.Operator) innerSolve { return s(t) }
+
+func (p *pencil) innerCG(t *blas.Team) innerSolve {
+	first, second := solver.PCG{}.Prepare(t, p.covariance(0)), solver.PCG{}.Prepare(t, p.covariance(1))
 	return func(x, residual block.Vectors, iterations int) error {
-		xs, residuals := split(s.pencil, x), split(s.pencil, residual)
+		xs, residuals := split(p, x), split(p, residual)
 		return cmp.Or(first(xs[0], residuals[0], iterations), second(xs[1], residuals[1], iterations))
 	}
 }

@@ -2,6 +2,7 @@ package cca
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/space"
 )
 
 // statistics is what the direct method needs to know of two views.
@@ -68,7 +70,7 @@ func stripOrder(data views) (order []int, nonzeros, cost float64) {
 }
 
 // accumulate returns the moments of all the rows of a source.
-func (j *job) accumulate(batches source) (*moments, error) {
+func accumulate(g space.Group, t *blas.Team, batches source) (*moments, error) {
 	var m *moments
 	err := batches(func(batch views) (err error) {
 		if m == nil {
@@ -76,22 +78,21 @@ func (j *job) accumulate(batches source) (*moments, error) {
 				return err
 			}
 		}
-		return m.add(j, batch)
+		return m.add(g.Own, t, batch)
 	})
-	if err := j.peers.agree(err); err != nil {
+	if err := agree(g, err); err != nil {
 		return nil, err
 	}
 	if m == nil {
 		return nil, fmt.Errorf("%w: there are no rows", ErrSize)
 	}
-	j.stats.Passes++
-	j.peers.sum(m.sums.Data)
+	sumBlock(g, m.sums)
 	m.rows = int(m.sums.At(m.sums.Rows-1, m.sums.Rows-1))
 	return m, nil
 }
 
-func (m *moments) add(j *job, batch views) error {
-	err := gram(j.ownCtx, j.team, m.sums, batch[0].rows, func() accumulator {
+func (m *moments) add(ctx context.Context, t *blas.Team, batch views) error {
+	err := gram(ctx, t, m.sums, batch[0].rows, func() accumulator {
 		if m.density > 0 {
 			return (&sparseGram{density: m.density, entries: func(i int, cols []int32, values []float64) int {
 				return m.entries(batch, i, cols, values)

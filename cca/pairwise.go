@@ -13,6 +13,9 @@ import (
 // row at a time, so that no matrix is held but those asked for.
 type pairwise struct{ data views }
 
+// pairwisePasses are for the variances, the covariances and the residuals.
+const pairwisePasses = 3
+
 // prefersPairs reports whether multiplying entries pair by pair beats forming moments.
 func (data views) prefersPairs() bool {
 	if !data[0].isSparse() || !data[1].isSparse() || data[0].cols+data[1].cols > mostDirectSide {

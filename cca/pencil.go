@@ -14,19 +14,18 @@ import (
 // scaled columns, known by passes over the data. One pass gives both products,
 // so the second operator to ask for them gets them free.
 type pencil struct {
-	*job
-	multiplier
-	data views
+	products multiplier
+	data     views
 	// scale and ridges have an element for each column of X and then of Y.
 	scale, ridges, diagonal []float64
 	weights                 block.Vectors // the scaled block that images belongs to
 }
 
-func (j *job) newPencil(data views) *pencil {
-	p := &pencil{job: j, multiplier: multiplier{views: data[:]}, data: data}
+func newPencil(data views, reg regularization) *pencil {
+	p := &pencil{products: multiplier{views: data[:]}, data: data}
 	for side, v := range data {
-		for col, s := range scales(v.variance, j.Scale) {
-			ridge := j.Ridge.of(side)
+		for col, s := range scales(v.variance, reg.unit) {
+			ridge := reg.ridge.of(side)
 			if s == 0 {
 				ridge = cmp.Or(ridge, 1) // keeps B definite
 			}
@@ -53,10 +52,10 @@ func (p *pencil) imagesOf(t *blas.Team, x block.Vectors) []block.Vectors {
 		p.weights = p.weights.Reshape(x.Rows, x.Cols)
 		blas.Scale(t, p.weights, p.scale, x, nil)
 		weights := split(p, p.weights)
-		p.apply(t, weights[:]...)
-		p.stats.Passes++
+		p.products.apply(t, weights[:]...)
+		p.data.countPasses(1)
 	}
-	return p.images
+	return p.products.images
 }
 
 // holds reports whether the images are those of x.
@@ -124,6 +123,6 @@ func (p *pencil) covariance(side int) operator {
 	return operator{diagonal: p.diagonal[lo:hi], definite: true, apply: func(t *blas.Team, dst, x block.Vectors) {
 		blas.Scale(t, dst, p.scale[lo:hi], x, nil)
 		p.regularize(t, side, dst, m.apply(t, dst)[0], x)
-		p.stats.Passes += 0.5
+		*p.data[side].sweeps++
 	}}
 }

@@ -1,6 +1,7 @@
 package cca
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -24,49 +25,62 @@ const (
 // at a unit diagonal of B. The steps stay B-orthogonal to each view's half of the
 // Ritz vectors, since those halves span the pairs ±ρ at both ends of the spectrum.
 type corrector struct {
-	*pencil
-	singles [2]*singleView
-	unit    []float64 // 1/√diag(B)
-	values  []float64 // the latest Ritz values
-	width   int       // of the solver's block, whose last columns are the active ones
-	settled bool      // the Ritz vectors have all but stopped moving
+	pencil      *pencil
+	interrupted func() error
+	singles     [2]*singleView
+	unit        []float64 // 1/√diag(B)
+	values      []float64 // the latest Ritz values
+	width       int       // of the solver's block, whose last columns are the active ones
+	settled     bool      // the Ritz vectors have all but stopped moving
 	// In each view, halves is B-orthonormal, and walls an orthonormal basis of B·halves.
 	halves, walls singles
 	x, r, d, q    singles
 }
 
-// precondition lets sparse views trade float64 iterations for float32 ones.
-func (p *pencil) precondition(s *solver.Settings, k int) {
-	var sparse, dense float64
-	for _, v := range p.data {
+// leastColumnsPerPair keeps the halves a small part of each view's space.
+const leastColumnsPerPair = 4
+
+// suitsCorrector reports whether the views are sparse enough to trade float64
+// iterations for float32 ones.
+func (data views) suitsCorrector(k int) bool {
+	var sparse, full float64
+	for _, v := range data {
 		if v.isSparse() {
 			sparse += v.productCost()
 		} else {
-			dense += sparseEntryCost * v.productCost()
+			full += sparseEntryCost * v.productCost()
 		}
 	}
-	if ranks.Sum(p.Ranks, dense) >= ranks.Sum(p.Ranks, sparse) || min(p.data[0].cols, p.data[1].cols) < 4*k {
-		return
-	}
-	c := &corrector{pencil: p, singles: [2]*singleView{p.newSingleView(0), p.newSingleView(1)}}
+	comm := data[0].group.Ranks
+	return ranks.Sum(comm, full) < ranks.Sum(comm, sparse) && min(data[0].cols, data[1].cols) >= leastColumnsPerPair*k
+}
+
+func newCorrector(ctx context.Context, t *blas.Team, p *pencil) *corrector {
+	c := &corrector{pencil: p, interrupted: ctx.Err, singles: [2]*singleView{p.newSingleView(t, 0), p.newSingleView(t, 1)}}
 	c.unit = mapped(p.diagonal, func(d float64) float64 { return 1 / math.Sqrt(d) })
 	c.walls, c.halves = block.New[float32](len(c.unit), 0), block.New[float32](len(c.unit), 0)
+	return c
+}
+
+func (c *corrector) attach(t *blas.Team, s *solver.Settings) {
+	report := s.Progress
 	s.Preconditioner = operator{diagonal: c.unit, apply: c.apply}
 	s.Progress = func(progress solver.Progress) {
-		if c.follow(progress); p.Progress != nil {
-			p.Progress(progress)
+		c.follow(t, progress)
+		if report != nil {
+			report(progress)
 		}
 	}
 }
 
 // follow takes in the state of the solver.
-func (c *corrector) follow(p solver.Progress) {
+func (c *corrector) follow(t *blas.Team, p solver.Progress) {
 	c.values = p.Values
 	if c.settled || p.Iteration < 2 {
 		return
 	}
 	c.settled = p.Residual < settledResidual
-	t, k := c.team, len(p.Values)
+	k := len(p.Values)
 	c.reshape(k)
 	blas.Scale(t, c.r, mapped(c.unit, inverse), block.FromDense(p.Vectors()), nil)
 	c.walls = c.walls.Reshape(c.r.Rows, 0)
@@ -104,7 +118,7 @@ func (c *corrector) reshape(cols int) {
 func (c *corrector) apply(t *blas.Team, dst, residual block.Vectors) {
 	cols := residual.Cols
 	c.width = max(c.width, cols)
-	norms := mapped(dots(t, mapped(c.diagonal, inverse), residual, residual), math.Sqrt)
+	norms := mapped(dots(t, mapped(c.pencil.diagonal, inverse), residual, residual), math.Sqrt)
 	shifts := make([]float32, cols)
 	for j := range shifts {
 		value := c.values[min(c.width-cols+j, len(c.values)-1)]
@@ -145,7 +159,7 @@ func (c *corrector) solve(t *blas.Team, shifts []float32, steps int) {
 	}).Data
 	lengths, stopped := make([]float32, cols), make([]bool, cols)
 	var turns []float32
-	for step := 0; step < steps && c.ctx.Err() == nil; step++ {
+	for step := 0; step < steps && c.interrupted() == nil; step++ {
 		curvatures, overlaps := c.multiply(t, shifts, 1, turns)
 		for j, curvature := range curvatures {
 			switch {
@@ -198,12 +212,13 @@ func (c *corrector) multiply(t *blas.Team, shifts []float32, coupling float32, t
 			blas.Mul(nil, partial, 1, tileOf(p, v.mean), d, blas.TransA)
 		})
 	}
-	if !c.peers.leads() {
+	group := c.pencil.data[0].group
+	if !group.Leads() {
 		c.q.Zero()
 	}
 	addShiftedProduct(t, c.singles, qs, ds, shifts, coupling)
-	sumBlock(c.peers, c.q)
-	c.stats.Passes++
+	sumBlock(group, c.q)
+	c.pencil.data.countPasses(1)
 	curvatures = make([]float32, cols)
 	for side, v := range c.singles {
 		centring, last := block.New[float32](1, cols), c.walls.Cols

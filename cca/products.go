@@ -116,7 +116,7 @@ func (v *view) scores(t *blas.Team, w block.Vectors, offset []float64) block.Vec
 // It and gram and describe are the sums over the samples that a fit makes.
 func covariancesWith(t *blas.Team, vs []*view, dst []block.Vectors, means block.Vectors, panel func(lo, hi int) block.Vectors) {
 	for i, v := range vs {
-		if v.peers.leads() {
+		if v.group.Leads() {
 			t.Update(dst[i], -1, columnOf(v.offset), means, false)
 		} else {
 			dst[i].Zero()
@@ -129,7 +129,7 @@ func covariancesWith(t *blas.Team, vs []*view, dst []block.Vectors, means block.
 		}
 	})
 	for i, v := range vs {
-		sumBlock(v.peers, dst[i])
+		sumBlock(v.group, dst[i])
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/space"
 )
 
 // Covariances hold only half the digits of the data, too few for what a doubtful
@@ -22,15 +23,14 @@ const (
 )
 
 // revisit completes the whiteners and cross, which cover only the sound columns.
-func (j *job) revisit(p *whitened, rows source) error {
-	t := j.team
+func (p *whitened) revisit(g space.Group, t *blas.Team, rows source) error {
 	var rough [2]block.Vectors
 	for side, w := range p.sides {
 		if rough[side] = w.remainders(t, p.statistics); rough[side].Cols != len(w.doubtful) {
 			return fmt.Errorf("%w in the covariance of %s", ErrRange, sideNames[side])
 		}
 	}
-	images, among, err := j.measureScores(p, rows, rough)
+	images, among, err := p.measureScores(g, t, rows, rough)
 	if err != nil {
 		return err
 	}
@@ -89,8 +89,8 @@ func (w *whitener) remainders(t *blas.Team, m statistics) block.Vectors {
 
 // measureScores takes the scores for weights of the two selections side by side,
 // and returns their covariances with each view's columns and among themselves.
-func (j *job) measureScores(p *whitened, rows source, weights [2]block.Vectors) (images [2]block.Vectors, among block.Vectors, err error) {
-	t, n, starts := j.team, float64(p.samples()), [3]int{0, weights[0].Cols, weights[0].Cols + weights[1].Cols}
+func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weights [2]block.Vectors) (images [2]block.Vectors, among block.Vectors, err error) {
+	n, starts := float64(p.samples()), [3]int{0, weights[0].Cols, weights[0].Cols + weights[1].Cols}
 	count := starts[2]
 	// A last column of ones gives the means of the scores and the number of rows.
 	centre, sums := block.New[float64](1, count+1), block.New[float64](count+1, count+1)
@@ -103,7 +103,7 @@ func (j *job) measureScores(p *whitened, rows source, weights [2]block.Vectors) 
 	}
 	var scores block.Vectors
 	err = rows(func(batch views) error {
-		for lo := 0; lo < batch[0].rows && j.ownCtx.Err() == nil; lo += panelRows {
+		for lo := 0; lo < batch[0].rows && g.Own.Err() == nil; lo += panelRows {
 			scores = scores.Reshape(min(panelRows, batch[0].rows-lo), count+1)
 			scores.Zero()
 			for side, v := range batch {
@@ -117,20 +117,19 @@ func (j *job) measureScores(p *whitened, rows source, weights [2]block.Vectors) 
 				v.addMulTrans(t, images[side], 1/n, lo, scores.ColRange(0, count))
 			}
 		}
-		return context.Cause(j.ownCtx)
+		return context.Cause(g.Own)
 	})
-	if err := j.peers.agree(err); err != nil {
+	if err := agree(g, err); err != nil {
 		return images, among, err
 	}
-	j.stats.Passes++
-	if sumBlock(j.peers, sums); sums.At(count, count) != n {
+	if sumBlock(g, sums); sums.At(count, count) != n {
 		return images, among, fmt.Errorf("%w: nearly dependent columns need a second pass, which found %.0f rows instead of %.0f", ErrSize, sums.At(count, count), n)
 	}
 	sums = scaled(t, nil, sums.ColRange(0, count), repeat(1/n, count))
 	among, means := sums.RowRange(0, count), sums.RowRange(count, count+1)
 	blas.Mul(t, among, -1, means, means, blas.TransA|blas.Add)
 	for side, image := range images {
-		sumBlock(j.peers, image)
+		sumBlock(g, image)
 		t.Update(image, -1, columnOf(p.offsets(side)), means, true)
 	}
 	return images, among, nil

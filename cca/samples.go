@@ -1,6 +1,7 @@
 package cca
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -31,56 +33,48 @@ type reduction struct {
 // others in the inner products.
 const dominance = 1e4
 
-func (j *job) fitSampleSpace(data views, k int) (*solution, error) {
-	if err := data.describe(j.team); err != nil {
+func fitSampleSpace(g space.Group, t *blas.Team, data views, k int, reg regularization, c control) (*solution, error) {
+	if err := data.describe(t); err != nil {
 		return nil, err
 	}
-	j.stats.Passes++
-	if found := j.fitDual(data, k); found != nil {
+	data.countPasses(1)
+	if found := fitDual(g.Ctx, t, data, k, reg, c); found != nil {
 		return found, nil
 	}
-	reductions, reduced, err := j.reduceViews(data)
+	reductions, reduced, err := data.reduce(g.Ctx, t, reg)
 	if err != nil {
 		return nil, err
 	}
-	passes := j.stats.Passes
-	p, err := j.whitenViews(reduced, false)
-	if j.stats.Passes = passes + 1; err != nil {
-		return nil, err
-	}
-	white, err := j.pairs(p, j.Ridge, k, whiteMargin*j.Tolerance)
+	data.countPasses(1) // lifting the weights
+	p, err := reduced.whiten(g, t, regularization{ridge: reg.ridge})
 	if err != nil {
 		return nil, err
 	}
-	weights := p.weights(j.team, white)
+	white, err := p.pairs(g.Ctx, t, k, c.tightened(whiteMargin))
+	if err != nil {
+		return nil, err
+	}
+	weights := p.weights(t, white)
 	for side, r := range reductions {
-		weights[side] = r.lift(j.team, weights[side])
+		weights[side] = r.lift(t, weights[side])
 	}
-	return j.canonical(&multiplier{views: data[:]}, weights)
+	return canonical(g.Ctx, t, &multiplier{views: data[:]}, weights, reg)
 }
 
-func (j *job) whitenViews(data views, unit bool) (*whitened, error) {
-	m, err := j.statisticsOf(data)
-	if err != nil {
-		return nil, err
-	}
-	return j.whiten(m, data.whole, j.Ridge, unit)
-}
-
-// reduceViews returns views that are scaled already, and hardly wider than tall.
-func (j *job) reduceViews(data views) (reductions [2]*reduction, reduced views, err error) {
-	if err := data.describe(j.team); err != nil {
+// reduce returns views that are scaled already, and hardly wider than tall.
+func (data views) reduce(ctx context.Context, t *blas.Team, reg regularization) (reductions [2]*reduction, reduced views, err error) {
+	if err := data.describe(t); err != nil {
 		return reductions, reduced, err
 	}
 	ranks := data.varying()
 	for side, v := range data {
-		if ranks[side] == 0 || j.reduces(v, side) && ranks[side] >= v.rows && j.Ridge.of(side) == 0 {
-			return reductions, reduced, checkWidths(0, v.rows, j.Ridge, ranks)
+		if ranks[side] == 0 || v.reducible(reg.ridge.of(side)) && ranks[side] >= v.rows && reg.ridge.of(side) == 0 {
+			return reductions, reduced, checkWidths(0, v.rows, reg.ridge, ranks)
 		}
 	}
 	for side, v := range data {
-		reductions[side] = j.newReduction(v, j.reduces(v, side) && ranks[side] >= v.rows)
-		if reduced[side], err = j.reduce(reductions[side]); err != nil {
+		reductions[side] = newReduction(v, reg.unit, v.reducible(reg.ridge.of(side)) && ranks[side] >= v.rows)
+		if reduced[side], err = reductions[side].reduce(ctx, t); err != nil {
 			return reductions, reduced, err
 		}
 	}
@@ -88,12 +82,12 @@ func (j *job) reduceViews(data views) (reductions [2]*reduction, reduced views, 
 }
 
 // newReduction keeps the columns that vary or, with pool, only the dominant ones.
-func (j *job) newReduction(v *view, pool bool) *reduction {
-	r, least := &reduction{original: v, pooled: scales(v.variance, j.Scale)}, 0.0
+func newReduction(v *view, unit, pool bool) *reduction {
+	r, least := &reduction{original: v, pooled: scales(v.variance, unit)}, 0.0
 	if pool {
 		least = math.Inf(1)
 	}
-	if sorted := slices.Sorted(slices.Values(v.variance)); pool && !j.Scale {
+	if sorted := slices.Sorted(slices.Values(v.variance)); pool && !unit {
 		// The bulk of the columns sets the size of the small eigenvalues.
 		bulk := sorted[:len(sorted)-v.rows/2]
 		least = dominance * floats.Sum(bulk) / float64(v.rows)
@@ -107,22 +101,23 @@ func (j *job) newReduction(v *view, pool bool) *reduction {
 	return r
 }
 
-func (j *job) reduce(r *reduction) (*view, error) {
+// reduce sets factor, and returns the reduced view.
+func (r *reduction) reduce(ctx context.Context, t *blas.Team) (*view, error) {
 	v := r.original
 	if slices.Max(r.pooled) > 0 {
-		products, err := j.innerProducts(v, r.pooled, false)
+		products, err := v.innerProducts(ctx, t, r.pooled, false)
 		if err != nil {
 			return nil, err
 		}
 		// The rows sum to zero, so the last is left out. The ridge dwarfs what other dependent rows need.
-		if r.factor = lenientFactor(j.team, products.RowRange(0, v.rows-1).ColRange(0, v.rows-1), epsilon); r.factor.Empty() {
+		if r.factor = lenientFactor(t, products.RowRange(0, v.rows-1).ColRange(0, v.rows-1), epsilon); r.factor.Empty() {
 			return nil, fmt.Errorf("%w in the inner products of the rows of %s", ErrRange, v.name)
 		}
 	}
 	const height = 64
 	pooled := r.factor.Rows
 	z, row := block.New[float64](v.rows, pooled+len(r.kept.columns)), make([]float64, v.cols)
-	j.team.Run((pooled+height-1)/height, func(task, _ int) {
+	t.Run((pooled+height-1)/height, func(task, _ int) {
 		lo, hi := task*height, min((task+1)*height, pooled)
 		z.RowRange(lo, hi).ColRange(0, hi).TransposeFrom(r.factor.RowRange(0, hi).ColRange(lo, hi))
 		for i := lo; i < hi; i++ {
@@ -140,28 +135,27 @@ func (j *job) reduce(r *reduction) (*view, error) {
 }
 
 // innerProducts returns the upper triangle of those of the centred, scaled rows.
-// With coarse it may multiply in float32.
-func (j *job) innerProducts(v *view, scale []float64, coarse bool) (block.Vectors, error) {
+// With single it may multiply in float32.
+func (v *view) innerProducts(ctx context.Context, t *blas.Team, scale []float64, single bool) (block.Vectors, error) {
 	if v.rows > mostSampleRows {
 		return block.Vectors{}, fmt.Errorf("%w: sample space is limited to %d rows, and the views have %d; give k for an iterative method", ErrTooLarge, mostSampleRows, v.rows)
 	}
 	sum := block.New[float64](v.rows, v.rows)
-	inRange := j.Scale || math.Abs(math.Log10(slices.Max(v.variance))) < 20
 	var err error
 	switch {
 	case v.isSparse():
-		err = j.sparseRowProducts(sum, v.sparse, scale)
-	case coarse && inRange && v.cols > v.rows:
-		err = gram(j.ctx, j.team, sum, v.cols, rowProducts[float32](v, scale))
+		err = sparseRowProducts(ctx, t, sum, v.sparse, scale)
+	case single && v.cols > v.rows:
+		err = gram(ctx, t, sum, v.cols, rowProducts[float32](v, scale))
 	default:
-		err = gram(j.ctx, j.team, sum, v.cols, rowProducts[float64](v, scale))
+		err = gram(ctx, t, sum, v.cols, rowProducts[float64](v, scale))
 	}
-	j.stats.Passes += 0.5
-	centre(j.team, sum)
+	*v.sweeps++
+	centre(t, sum)
 	return sum, err
 }
 
-func (j *job) sparseRowProducts(sum block.Vectors, z kernels.Sparse[float64], scale []float64) error {
+func sparseRowProducts(ctx context.Context, t *blas.Team, sum block.Vectors, z kernels.Sparse[float64], scale []float64) error {
 	rows, cols := z.Dims()
 	columns, density := csr.Transpose(z), float64(len(z.Values)+1)/float64(rows*cols)
 	for col, s := range scale {
@@ -169,11 +163,11 @@ func (j *job) sparseRowProducts(sum block.Vectors, z kernels.Sparse[float64], sc
 		floats.Scale(s, values)
 	}
 	if pairCost*density >= stripCost {
-		return gram(j.ctx, j.team, sum, cols, func() accumulator {
+		return gram(ctx, t, sum, cols, func() accumulator {
 			return (&sparseGram{entries: (&view{sparse: columns}).entries, density: density}).add
 		})
 	}
-	j.team.Run(rows, func(i, _ int) {
+	t.Run(rows, func(i, _ int) {
 		js, values := z.Row(i)
 		factors := mapped(js, func(col int32) float64 { return scale[col] })
 		floats.Mul(factors, values)

@@ -1,7 +1,6 @@
 package cca
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -10,7 +9,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/space"
 )
 
 // WilksTest tests that one canonical correlation and all later ones are zero.
@@ -77,13 +78,22 @@ func Permute(ctx context.Context, x, y mat.Matrix, count int, settings *Settings
 	if err := settings.alone("a permutation test"); err != nil {
 		return nil, err
 	}
-	j, data, err := begin(ctx, x, y, 1, settings)
+	s, g, data, err := begin(ctx, x, y, 1, settings)
 	if err != nil {
 		return nil, err
 	}
-	j.Tolerance, j.Progress = shuffleTolerance, nil
-	first, err := j.shuffler(data)
-	null, rng := make(Permutations, count), rand.New(rand.NewPCG(j.Seed, 2))
+	t := blas.NewTeam(s.Threads)
+	method, data, reg, err := data.prepareRefits(ctx, t, s.Method, 1, s.regularization(), s.Ridge)
+	if err != nil {
+		return nil, err
+	}
+	var first shuffler
+	if method == Covariance {
+		first, err = directShuffler(g, t, data, reg, s.control().refit(shuffleTolerance))
+	} else {
+		first = s.scheme(method).shuffler(ctx, t, data, reg, s.control().refit(shuffleTolerance))
+	}
+	null, rng := make(Permutations, count), rand.New(rand.NewPCG(s.Seed, 2))
 	for i := 0; i < count && err == nil; i++ {
 		if err = context.Cause(ctx); err == nil {
 			null[i], err = first(rng.Perm(data[0].rows))
@@ -96,21 +106,20 @@ func Permute(ctx context.Context, x, y mat.Matrix, count int, settings *Settings
 }
 
 // shuffler returns the first correlation as a function of the order of Y's rows.
-func (j *job) shuffler(data views) (func(order []int) (float64, error), error) {
-	method, data, unit, err := j.prepareShared(data, 1, j.Ridge)
-	if err != nil {
-		return nil, err
+type shuffler func(order []int) (float64, error)
+
+func (s scheme) shuffler(ctx context.Context, t *blas.Team, data views, reg regularization, c control) shuffler {
+	return func(order []int) (float64, error) {
+		found, err := s.fit(ctx, t, views{data[0], data[1].take(order)}, 1, reg, c)
+		if err != nil {
+			return 0, err
+		}
+		return found.correlations[0], nil
 	}
-	if method != Covariance {
-		return func(order []int) (float64, error) {
-			found, err := j.fitIteratively(method, views{data[0], data[1].take(order)}, 1)
-			if err != nil {
-				return 0, err
-			}
-			return found.correlations[0], nil
-		}, nil
-	}
-	p, err := j.whitenViews(data, unit)
+}
+
+func directShuffler(g space.Group, t *blas.Team, data views, reg regularization, c control) (shuffler, error) {
+	p, err := data.whiten(g, t, reg)
 	if err != nil {
 		return nil, err
 	}
@@ -118,25 +127,13 @@ func (j *job) shuffler(data views) (func(order []int) (float64, error), error) {
 	if p.sides[0].rank() < p.sides[1].rank() {
 		small = 0
 	}
-	white := data[small].scores(j.team, p.sides[small].forward(j.team, block.Identity(p.sides[small].rank())), data[small].offset)
+	white := data[small].scores(t, p.sides[small].forward(t, block.Identity(p.sides[small].rank())), data[small].offset)
 	return func(order []int) (float64, error) {
-		cross := p.sides[1-small].adjoint(j.team, data[1-small].covariances(j.team, gatherRows(white, order)))
-		top, err := j.topTriplets(cross, 1, j.Tolerance)
+		cross := p.sides[1-small].adjoint(t, data[1-small].covariances(t, gatherRows(white, order)))
+		top, err := topTriplets(g.Ctx, t, cross, 1, c)
 		if err != nil {
 			return 0, err
 		}
 		return top.values[0], nil
-	}, checkRanks(1, p.samples(), j.Ridge, [2]int{p.sides[0].rank(), p.sides[1].rank()})
-}
-
-// prepareShared readies views for many fits. It reduces wide ones, which then suit
-// the method Covariance. unit says whether they are still to be scaled.
-func (j *job) prepareShared(data views, k int, least Ridge) (method Method, ready views, unit bool, err error) {
-	if method, err = j.choose(data, k, least); method != SampleSpace {
-		return method, data, j.Scale, cmp.Or(err, data.describe(j.team))
-	}
-	if _, ready, err = j.reduceViews(data); err != nil {
-		return method, ready, false, err
-	}
-	return Covariance, ready, false, ready.describe(j.team)
+	}, checkRanks(1, p.samples(), reg.ridge, [2]int{p.sides[0].rank(), p.sides[1].rank()})
 }

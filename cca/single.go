@@ -24,7 +24,7 @@ type singleView struct {
 	mixed  singles // a panel's scores, ready for the transposed product
 }
 
-func (p *pencil) newSingleView(side int) *singleView {
+func (p *pencil) newSingleView(t *blas.Team, side int) *singleView {
 	v := p.data[side].asSparse()
 	lo, _ := p.span(side)
 	s := &singleView{mean: block.New[float32](v.cols, 1), ridge: make([]float32, v.cols)}
@@ -35,10 +35,10 @@ func (p *pencil) newSingleView(side int) *singleView {
 		s.mean.Set(j, 0, float32(unit*v.offset[j]))
 	}
 	s.rows = kernels.Sparse[float32]{Pattern: v.sparse.Pattern, Values: memory.Make[float32](len(v.sparse.Values))}
-	panels := v.panels(p.team)
+	panels := v.panels(t)
 	s.panels = make([]kernels.Sparse[float32], len(panels))
 	rowPtr, cols := v.sparse.Indices()
-	p.team.Run(len(panels), func(at, _ int) {
+	t.Run(len(panels), func(at, _ int) {
 		for e := rowPtr[at*panelRows]; e < rowPtr[min((at+1)*panelRows, v.rows)]; e++ {
 			s.rows.Values[e] = float32(v.sparse.Values[e] * factors[cols[e]])
 		}

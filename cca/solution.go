@@ -1,6 +1,7 @@
 package cca
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -15,7 +16,7 @@ const leastCorrelation = 1e-4
 
 // solution is what every method ends with.
 type solution struct {
-	samples                 int
+	samples, iterations     int
 	correlations, residuals []float64
 	sides                   [2]fitted
 }
@@ -72,17 +73,17 @@ func (s *solution) measure(t *blas.Team) {
 
 // canonical returns the best pairs in the spans of some weights, by one pass over
 // the data: it normalizes each view and rotates the two against each other.
-func (j *job) canonical(m *multiplier, weights [2]block.Vectors) (*solution, error) {
-	t, k := j.team, weights[0].Cols
+func canonical(ctx context.Context, t *blas.Team, m *multiplier, weights [2]block.Vectors, reg regularization) (*solution, error) {
+	k := weights[0].Cols
 	s := &solution{samples: m.views[0].samples()}
 	for side, v := range m.views {
 		s.sides[side] = fitted{
 			shift: v.shift, offset: v.offset, variance: v.variance, weights: weights[side],
-			penalty: penalties(v.variance, j.Ridge.of(side), j.Scale),
+			penalty: reg.penalties(side, v.variance),
 		}
 	}
 	s.setImages(m.apply(t, weights[:]...))
-	j.stats.Passes++
+	views(m.views).countPasses(1)
 	var bases [2]*whitener
 	for side, f := range s.sides {
 		g := block.New[float64](k, k)
@@ -93,7 +94,7 @@ func (j *job) canonical(m *multiplier, weights [2]block.Vectors) (*solution, err
 	}
 	cross := block.New[float64](k, k)
 	t.Gram(cross, weights[0], s.sides[0].cross)
-	turn, err := j.topTriplets(sandwich(t, bases[0], cross, bases[1]), k, 0)
+	turn, err := topTriplets(ctx, t, sandwich(t, bases[0], cross, bases[1]), k, control{})
 	if err != nil {
 		return nil, err
 	}
@@ -112,22 +113,25 @@ func (j *job) canonical(m *multiplier, weights [2]block.Vectors) (*solution, err
 	return s, nil
 }
 
-// conclude turns what a method found, if anything, into a model.
-func (j *job) conclude(method Method, s *solution, err error) (*Model, error) {
-	if s == nil {
-		return nil, err
+// check returns an ErrStalled unless the residuals are within the tolerance.
+func (s *solution) check(tolerance float64) error {
+	if s.within(tolerance) {
+		return nil
 	}
-	if err == nil && !s.within(j.Tolerance) {
-		err = fmt.Errorf("%w: rounding error keeps a residual at %.1e", solver.ErrStalled, slices.Max(s.residuals))
-	}
+	return fmt.Errorf("%w: rounding error keeps a residual at %.1e", solver.ErrStalled, slices.Max(s.residuals))
+}
+
+// model returns the solution in its public form, with a record of how it was found.
+func (s *solution) model(t *blas.Team, settings Settings, method Method, passes float64, converged bool) *Model {
 	m := &Model{
 		Correlations: mapped(s.correlations, func(c float64) float64 { return min(c, 1) }),
-		Residuals:    s.residuals, Converged: err == nil, Samples: s.samples, Scaled: j.Scale, Method: method, Stats: j.stats,
+		Residuals:    s.residuals, Converged: converged, Samples: s.samples, Scaled: settings.Scale, Method: method,
+		Stats: Stats{Iterations: s.iterations, Passes: passes},
 	}
 	signs := s.sides[0].signs()
 	var units [2][]float64 // each turns covariances with a view's scores into correlations
 	for side, f := range s.sides {
-		units[side] = dots(j.team, nil, f.weights, f.own)
+		units[side] = dots(t, nil, f.weights, f.own)
 		for i, variance := range units[side] {
 			units[side][i] = signs[i] * inverse(math.Sqrt(max(variance, 0)))
 		}
@@ -136,14 +140,14 @@ func (j *job) conclude(method Method, s *solution, err error) (*Model, error) {
 		mean, standardize := slices.Clone(f.shift), scales(f.variance, true)
 		addTo(mean, f.offset)
 		*m.sides()[side] = View{
-			Names: slices.Clone([2][]string{j.XNames, j.YNames}[side]), Ridge: j.Ridge.of(side), Rank: f.rank,
+			Names: slices.Clone(settings.names()[side]), Ridge: settings.Ridge.of(side), Rank: f.rank,
 			Mean: mean, Deviation: mapped(f.variance, math.Sqrt),
-			Weights:       export(j.team, nil, f.weights, signs),
-			Loadings:      export(j.team, standardize, f.own, units[side]),
-			CrossLoadings: export(j.team, standardize, f.cross, units[1-side]),
+			Weights:       export(t, nil, f.weights, signs),
+			Loadings:      export(t, standardize, f.own, units[side]),
+			CrossLoadings: export(t, standardize, f.cross, units[1-side]),
 		}
 	}
-	return m, err
+	return m
 }
 
 // signs makes the first of the nearly largest standardized weights of each

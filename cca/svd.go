@@ -29,26 +29,26 @@ type triplets struct {
 
 // topTriplets returns the first k singular triplets of a. It may stop at the
 // tolerance, if that is not zero.
-func (j *job) topTriplets(a block.Vectors, k int, tolerance float64) (triplets, error) {
+func topTriplets(ctx context.Context, t *blas.Team, a block.Vectors, k int, c control) (triplets, error) {
 	if a.Rows < a.Cols {
-		found, err := j.topTriplets(block.Transpose(a), k, tolerance)
+		found, err := topTriplets(ctx, t, block.Transpose(a), k, c)
 		slices.Reverse(found.vectors[:])
 		return found, err
 	}
-	right, err := j.rightVectors(a, k, tolerance)
+	right, err := rightVectors(ctx, t, a, k, c)
 	if err != nil {
 		return triplets{}, err
 	}
-	left := blas.Product(j.team, a, right, 0)
-	values := mapped(dots(j.team, nil, left, left), math.Sqrt)
+	left := blas.Product(t, a, right, 0)
+	values := mapped(dots(t, nil, left, left), math.Sqrt)
 	large := 0
 	for large < k && values[large] > smallShare*values[0] {
 		large++
 	}
 	head := left.ColRange(0, large)
-	blas.Scale(j.team, head, nil, head, mapped(values, inverse))
+	blas.Scale(t, head, nil, head, mapped(values, inverse))
 	if large < k {
-		err = resolveSmall(j.team, values[large:], head, left.ColRange(large, k), right.ColRange(large, k), values[0])
+		err = resolveSmall(t, values[large:], head, left.ColRange(large, k), right.ColRange(large, k), values[0])
 	}
 	for i := 1; i < k; i++ { // ties may be out of order by rounding error
 		values[i] = min(values[i], values[i-1])
@@ -56,19 +56,25 @@ func (j *job) topTriplets(a block.Vectors, k int, tolerance float64) (triplets, 
 	return triplets{values, [2]block.Vectors{left, right}}, err
 }
 
+// fewTriplets reports whether iterating for k of that many beats finding all.
+func fewTriplets(k, all int) bool {
+	const leastColumns, columnsPerTriplet = 100, 12
+	return all > leastColumns+columnsPerTriplet*k
+}
+
 // rightVectors returns the first k eigenvectors of aᵀ·a.
-func (j *job) rightVectors(a block.Vectors, k int, tolerance float64) (block.Vectors, error) {
-	if tolerance > 0 && a.Cols > 100+12*k {
-		settings := &solver.Settings{Tolerance: tolerance, Threads: j.Threads, Seed: j.Seed, MaxIterations: mostSquareIterations}
-		if result, err := solver.Solve(j.ctx, squareOf(a), nil, k, settings); err == nil {
+func rightVectors(ctx context.Context, t *blas.Team, a block.Vectors, k int, c control) (block.Vectors, error) {
+	if c.tolerance > 0 && fewTriplets(k, a.Cols) {
+		settings := c.auxiliary(mostSquareIterations).solverSettings(t)
+		if result, err := solver.Solve(ctx, squareOf(a), nil, k, settings); err == nil {
 			return block.FromDense(result.Vectors), nil
 		}
-		if err := context.Cause(j.ctx); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return block.Vectors{}, err
 		}
 	}
-	axes := blas.Product(j.team, a, a, blas.TransA|blas.Upper)
-	if !blas.Eigen(j.team, make([]float64, axes.Rows), axes) {
+	axes := blas.Product(t, a, a, blas.TransA|blas.Upper)
+	if !blas.Eigen(t, make([]float64, axes.Rows), axes) {
 		return axes, fmt.Errorf("%w in the cross-covariance", ErrRange)
 	}
 	order := allIndices(axes.Rows)

@@ -18,7 +18,7 @@ import (
 // with x = z − mean a random centred row. It holds d as a·E + b·g + mean·cᵀ, so
 // that a step touches only the rows of E where z is not zero.
 type svrg struct {
-	*view
+	view            *view
 	scale, mean     []float64
 	ridge, stepSize float64
 	rng             *rand.Rand
@@ -26,30 +26,39 @@ type svrg struct {
 	values          []float64
 }
 
-func (p *pencil) newSVRG(t *blas.Team) func(x, residual block.Vectors, epochs int) error {
-	solvers, covariances := [2]*svrg{p.svrgOf(0), p.svrgOf(1)}, [2]operator{p.covariance(0), p.covariance(1)}
+// svrgEpochs is the paper's default.
+const svrgEpochs = 4
+
+func (p *pencil) innerSVRG(ctx context.Context, ridge Ridge, seed uint64) innerSolver {
+	return func(t *blas.Team) innerSolve {
+		return p.solveBySVRG(ctx, t, [2]*svrg{p.svrgOf(0, ridge.X, seed), p.svrgOf(1, ridge.Y, seed)})
+	}
+}
+
+func (p *pencil) solveBySVRG(ctx context.Context, t *blas.Team, solvers [2]*svrg) innerSolve {
+	covariances := [2]operator{p.covariance(0), p.covariance(1)}
 	return func(x, residual block.Vectors, epochs int) error {
 		gradient := block.New[float64](x.Rows, x.Cols)
 		xs, gradients := split(p, x), split(p, gradient)
 		x.Zero()
-		for epoch := 0; epoch < epochs && p.ctx.Err() == nil; epoch++ {
+		for epoch := 0; epoch < epochs && ctx.Err() == nil; epoch++ {
 			for side := 0; side < len(xs) && epoch > 0; side++ {
 				covariances[side].apply(t, gradients[side], xs[side])
 			}
 			t.Combine(gradient, nil, residual, repeat(-1, x.Cols), gradient, nil)
-			t.Run(len(xs), func(side, _ int) { solvers[side].epoch(p.ctx, xs[side], gradients[side]) })
-			p.stats.Passes++
+			t.Run(len(xs), func(side, _ int) { solvers[side].epoch(ctx, xs[side], gradients[side]) })
+			p.data.countPasses(1)
 		}
 		return nil
 	}
 }
 
-func (p *pencil) svrgOf(side int) *svrg {
+func (p *pencil) svrgOf(side int, ridge float64, seed uint64) *svrg {
 	lo, hi := p.span(side)
 	v := p.data[side]
 	s := &svrg{
-		view: v, scale: p.scale[lo:hi], mean: floats.MulTo(make([]float64, v.cols), p.scale[lo:hi], v.offset), ridge: p.Ridge.of(side),
-		rng: rand.New(rand.NewPCG(p.Seed, uint64(side))), at: make([]int32, v.cols), values: make([]float64, v.cols),
+		view: v, scale: p.scale[lo:hi], mean: floats.MulTo(make([]float64, v.cols), p.scale[lo:hi], v.offset), ridge: ridge,
+		rng: rand.New(rand.NewPCG(seed, uint64(side))), at: make([]int32, v.cols), values: make([]float64, v.cols),
 	}
 	meanSquare, longest := floats.Dot(s.mean, s.mean), 0.0
 	for i := range v.rows {
@@ -62,7 +71,7 @@ func (p *pencil) svrgOf(side int) *svrg {
 
 // row returns the nonzeros of a scaled row, and its product with the mean.
 func (s *svrg) row(i int) (cols []int32, z []float64, overlap float64) {
-	count := s.entries(i, s.at, s.values)
+	count := s.view.entries(i, s.at, s.values)
 	for at, j := range s.at[:count] {
 		s.values[at] *= s.scale[j]
 		overlap += s.values[at] * s.mean[j]
@@ -75,8 +84,8 @@ func (s *svrg) epoch(ctx context.Context, x, g block.Vectors) {
 	k, decay, meanSquare := x.Cols, 1-s.stepSize*s.ridge, floats.Dot(s.mean, s.mean)
 	e, a, b, c := block.New[float64](x.Rows, k), 1.0, 0.0, make([]float64, k)
 	meanG, meanD, dot := blas.Product(nil, rowOf(s.mean), g, 0).Row(0), make([]float64, k), make([]float64, k)
-	for step := 0; step < s.rows && (step%1024 != 0 || ctx.Err() == nil); step++ {
-		cols, z, overlap := s.row(s.rng.IntN(s.rows))
+	for step := 0; step < s.view.rows && (step%1024 != 0 || ctx.Err() == nil); step++ {
+		cols, z, overlap := s.row(s.rng.IntN(s.view.rows))
 		for i := range dot { // dot = xᵀd
 			dot[i] = overlap*c[i] - meanD[i]
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -33,9 +34,11 @@ type view struct {
 	names      []string
 	rows, cols int
 	firstRow   int // of a batch or a rank, for messages
-	// peers hold the other rows, which number elsewhere.
-	peers     *peers
+	// The other ranks of group hold the other rows, which number elsewhere.
+	group     space.Group
 	elsewhere int
+	// sweeps counts those over the rows. A copy in another format shares it.
+	sweeps *int
 
 	// One of dense and sparse holds the data.
 	dense  block.Vectors
@@ -58,13 +61,25 @@ type views [2]*view
 type source func(visit func(views) error) error
 
 // whole is the source with one batch.
-func (data views) whole(visit func(views) error) error { return visit(data) }
+func (data views) whole(visit func(views) error) error {
+	data.countPasses(1)
+	return visit(data)
+}
 
-func (j *job) newViews(x, y mat.Matrix) (data views, err error) {
-	if data[0], err = newView(sideNames[0], x, j.XNames); err != nil {
+// A pass is a sweep over the rows of both views.
+func (data views) passes() float64 { return float64(*data[0].sweeps+*data[1].sweeps) / 2 }
+
+func (data views) countPasses(count int) {
+	for _, v := range data {
+		*v.sweeps += count
+	}
+}
+
+func newViews(x, y mat.Matrix, names [2][]string) (data views, err error) {
+	if data[0], err = newView(sideNames[0], x, names[0]); err != nil {
 		return data, err
 	}
-	data[1], err = newView(sideNames[1], y, j.YNames)
+	data[1], err = newView(sideNames[1], y, names[1])
 	return data, err
 }
 
@@ -82,7 +97,7 @@ func newView(name string, m mat.Matrix, names []string) (*view, error) {
 	if value := reflect.ValueOf(m); m == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 		return nil, fmt.Errorf("%w: %s is nil", ErrSize, name)
 	}
-	v := &view{name: name, names: names}
+	v := &view{name: name, names: names, sweeps: new(int)}
 	if v.rows, v.cols = m.Dims(); v.cols == 0 {
 		return nil, fmt.Errorf("%w: %s has no columns", ErrSize, name)
 	}
@@ -109,7 +124,7 @@ func newView(name string, m mat.Matrix, names []string) (*view, error) {
 
 // plainView returns the view of full columns that need no shift.
 func plainView(name string, z block.Vectors) *view {
-	return &view{name: name, rows: z.Rows, cols: z.Cols, dense: z, shift: make([]float64, z.Cols), filled: repeat(1, z.Cols)}
+	return &view{name: name, rows: z.Rows, cols: z.Cols, dense: z, shift: make([]float64, z.Cols), filled: repeat(1, z.Cols), sweeps: new(int)}
 }
 
 // samples returns the number of rows on all ranks.
@@ -193,7 +208,7 @@ func subtract(dst, a, b []float64) { floats.SubTo(dst[:len(a)], a, b[:len(a)]) }
 
 // take returns a copy of the chosen rows.
 func (v *view) take(rows []int) *view {
-	part := &view{name: v.name, names: v.names, rows: len(rows), cols: v.cols, shift: v.shift, filled: v.filled}
+	part := &view{name: v.name, names: v.names, rows: len(rows), cols: v.cols, shift: v.shift, filled: v.filled, sweeps: new(int)}
 	if v.isSparse() {
 		part.sparse = v.compress(rows)
 	} else {

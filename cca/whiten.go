@@ -9,6 +9,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/space"
 )
 
 // worstCondition is the most that the trace of an inverse correlation matrix
@@ -68,9 +69,9 @@ func (w *whitener) whiten(t *blas.Team, c block.Vectors) block.Vectors {
 }
 
 // newWhitener factors as much of a view's covariance as its digits allow.
-func (j *job) newWhitener(m statistics, side int, ridge float64, unit bool) *whitener {
+func newWhitener(t *blas.Team, m statistics, side int, reg regularization) *whitener {
 	w := &whitener{selection: selection{side: side}, variance: m.variances(side)}
-	w.penalty = penalties(w.variance, ridge, unit)
+	w.penalty = reg.penalties(side, w.variance)
 	if w.columns = indicesWhere(len(w.variance), func(col int) bool { return w.variance[col] > 0 }); w.columns == nil {
 		return w
 	}
@@ -78,8 +79,8 @@ func (j *job) newWhitener(m statistics, side int, ridge float64, unit bool) *whi
 	slices.SortFunc(w.columns, func(a, b int) int { return cmp.Compare(places[a], places[b]) })
 	w.scale = mapped(w.columns, func(col int) float64 { return 1 / math.Sqrt(w.variance[col]+w.penalty[col]) })
 	for _, least := range leastPivots {
-		w.factor = w.correlations(j.team, m)
-		if factorDropping(j.team, w.factor, least); w.wellConditioned(j.team) {
+		w.factor = w.correlations(t, m)
+		if factorDropping(t, w.factor, least); w.wellConditioned(t) {
 			break
 		}
 	}
@@ -116,6 +117,7 @@ func (w *whitener) ridgeShares() []float64 {
 // pairs are the singular triplets of cross.
 type whitened struct {
 	statistics
+	ridge Ridge
 	sides [2]*whitener
 	cross block.Vectors // Gxᵀ·Cxy·Gy
 	// revisited says that cross is more accurate than the moments.
@@ -123,17 +125,18 @@ type whitened struct {
 }
 
 // whiten reads the rows of the moments again if they do not decide the ranks.
-func (j *job) whiten(m statistics, rows source, ridge Ridge, unit bool) (*whitened, error) {
-	p := &whitened{statistics: m}
+func whiten(g space.Group, t *blas.Team, m statistics, rows source, reg regularization) (*whitened, error) {
+	p := &whitened{statistics: m, ridge: reg.ridge}
 	for side := range p.sides {
-		if p.sides[side] = j.newWhitener(m, side, ridge.of(side), unit); p.sides[side].columns == nil {
+		p.sides[side] = newWhitener(t, m, side, reg)
+		if p.sides[side].columns == nil {
 			return nil, allConstant(side)
 		}
 	}
 	x, y := p.sides[0], p.sides[1]
-	p.cross = sandwich(j.team, x, m.covariances(j.team, x.selection, y.selection, false), y)
+	p.cross = sandwich(t, x, m.covariances(t, x.selection, y.selection, false), y)
 	if x.doubtful != nil || y.doubtful != nil {
-		return p, j.revisit(p, rows)
+		return p, p.revisit(g, t, rows)
 	}
 	return p, nil
 }

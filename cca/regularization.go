@@ -1,0 +1,50 @@
+package cca
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// regularization says what is added to the covariances: the ridge, after the
+// columns have been scaled to unit variance if unit is set.
+type regularization struct {
+	ridge Ridge
+	unit  bool
+}
+
+// scales returns what each column is multiplied by before the ridge is added,
+// which is zero for a constant column.
+func scales(variance []float64, unit bool) []float64 {
+	s := slices.Repeat([]float64{1}, len(variance))
+	for j, v := range variance {
+		if v == 0 {
+			s[j] = 0
+		} else if unit {
+			s[j] = 1 / math.Sqrt(v)
+		}
+	}
+	return s
+}
+
+// penalties returns the ridge of each column of a view, in the units of the data.
+func (r regularization) penalties(side int, variance []float64) []float64 {
+	p := repeat(r.ridge.of(side), len(variance))
+	if r.unit {
+		floats.Mul(p, variance)
+	}
+	return p
+}
+
+// bounds reports whether the ridge alone keeps a described view's eigenvalues above leastVisible.
+func (r regularization) bounds(side int, v *view) bool {
+	if r.unit {
+		return r.ridge.of(side) >= leastVisible
+	}
+	return r.ridge.of(side) >= leastVisible*slices.Max(v.variance)
+}
+
+func (r regularization) boundsBoth(data views) bool {
+	return r.bounds(0, data[0]) && r.bounds(1, data[1])
+}

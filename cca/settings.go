@@ -1,0 +1,130 @@
+package cca
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/geneig/geneig/blas"
+	"github.com/geneig/geneig/solver"
+)
+
+// Method names a way to fit.
+type Method string
+
+// The methods. Auto chooses among the next three by shape and sparsity.
+const (
+	Auto        Method = "auto"
+	Covariance  Method = "covariance"   // form the covariances and solve directly
+	SampleSpace Method = "sample-space" // first reduce views that have more columns than rows
+	Iterative   Method = "iterative"    // LOBPCG on products with the data
+	RgCCALin    Method = "rgccalin"     // the method of Xu and Li (UAI 2020)
+)
+
+// Ridge holds what is added to the diagonal of each view's covariance.
+type Ridge struct{ X, Y float64 }
+
+func (r Ridge) of(side int) float64 { return [2]float64{r.X, r.Y}[side] }
+
+func (r Ridge) check() error {
+	if !(min(r.X, r.Y) >= 0 && max(r.X, r.Y) <= math.MaxFloat64) {
+		return fmt.Errorf("%w: the ridge is %g for X and %g for Y, and must be finite and not negative", ErrSetting, r.X, r.Y)
+	}
+	return nil
+}
+
+// Settings steers a fit. The zero value of each field is a good default.
+type Settings struct {
+	Ridge Ridge
+	// Scale brings the columns to unit variance before the ridge is added. The
+	// weights still apply to the columns as given.
+	Scale bool
+	// XNames and YNames name the columns, for the model and for messages.
+	XNames, YNames []string
+
+	Method Method
+	// SVRG makes RgCCALin solve its inner problems by stochastic variance reduced
+	// gradients instead of conjugate gradients. InnerIters is the number of
+	// epochs or of steps.
+	SVRG       bool
+	InnerIters int
+	// Tolerance bounds Model.Residuals. The default is 1e-8.
+	Tolerance     float64
+	MaxIterations int
+	// Threads limits the fit. The default is GOMAXPROCS.
+	Threads int
+	// Seed selects random starts, folds and permutations.
+	Seed uint64
+	// Progress is called after each step of Iterative and RgCCALin.
+	Progress func(solver.Progress)
+	// Ranks, if set, share the samples: each passes its own rows to Fit, with the
+	// same k and settings, and all get the same model or error. SampleSpace, SVRG,
+	// FitBatches, CrossValidate and Permute refuse it.
+	Ranks solver.Ranks
+}
+
+// checkSettings returns a copy with the defaults filled in.
+func checkSettings(settings *Settings, k int) (Settings, error) {
+	s := *cmp.Or(settings, &Settings{})
+	s.Method, s.Tolerance = cmp.Or(s.Method, Auto), cmp.Or(s.Tolerance, solver.DefaultTolerance)
+	var problem string
+	switch {
+	case k < 0:
+		return s, fmt.Errorf("%w: k is %d", ErrCount, k)
+	case s.Method != Auto && s.Method != Covariance && s.Method != SampleSpace && s.Method != Iterative && s.Method != RgCCALin:
+		problem = fmt.Sprintf("unknown method %q", s.Method)
+	case !(s.Tolerance > 0 && s.Tolerance < 1):
+		problem = fmt.Sprintf("tolerance %g is not between 0 and 1", s.Tolerance)
+	case min(s.MaxIterations, s.InnerIters, s.Threads) < 0:
+		problem = "the numbers of iterations and of threads cannot be negative"
+	case (s.SVRG || s.InnerIters > 0) && s.Method != RgCCALin:
+		problem = "only the method rgccalin has an inner solver"
+	default:
+		return s, s.Ridge.check()
+	}
+	return s, fmt.Errorf("%w: %s", ErrSetting, problem)
+}
+
+// The steps of a fit take only the parts of the settings that they use.
+
+func (s Settings) names() [2][]string { return [2][]string{s.XNames, s.YNames} }
+
+func (s Settings) regularization() regularization { return regularization{s.Ridge, s.Scale} }
+
+func (s Settings) scheme(method Method) scheme { return scheme{method, s.SVRG, s.InnerIters} }
+
+func (s Settings) control() control {
+	return control{tolerance: s.Tolerance, maxIterations: s.MaxIterations, seed: s.Seed, progress: s.Progress}
+}
+
+// control steers an eigensolve.
+type control struct {
+	tolerance     float64
+	maxIterations int
+	seed          uint64
+	progress      func(solver.Progress)
+}
+
+// tightened returns the control with a share of the tolerance.
+func (c control) tightened(share float64) control {
+	c.tolerance *= share
+	return c
+}
+
+// refit returns the control of one of many fits, which the caller does not follow.
+func (c control) refit(tolerance float64) control {
+	c.tolerance, c.progress = tolerance, nil
+	return c
+}
+
+// auxiliary returns the control of a solve inside a direct method, which the
+// caller neither limits nor follows.
+func (c control) auxiliary(maxIterations int) control {
+	c.maxIterations, c.progress = maxIterations, nil
+	return c
+}
+
+// solverSettings is the source of all the settings that package solver gets.
+func (c control) solverSettings(t *blas.Team) *solver.Settings {
+	return &solver.Settings{Tolerance: c.tolerance, MaxIterations: c.maxIterations, Threads: t.Threads(), Seed: c.seed, Progress: c.progress}
+}

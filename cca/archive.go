@@ -15,7 +15,7 @@ import (
 // version so far, and ignores arrays that it does not know.
 const formatVersion = 1
 
-var sidePrefixes = [2]string{"x_", "y_"}
+var viewPrefixes = [2]string{"x_", "y_"}
 
 // Save writes the model as a NumPy .npz archive, atomically.
 func (m *Model) Save(path string) error {
@@ -30,8 +30,8 @@ func (m *Model) Save(path string) error {
 		"converged": scalar(flag[m.Converged]), "samples": scalar(float64(m.Samples)), "scaled": scalar(flag[m.Scaled]),
 		"method": {Text: []string{string(m.Method)}}, "iterations": scalar(float64(m.Stats.Iterations)), "passes": scalar(m.Stats.Passes),
 	}
-	for side, v := range m.sides() {
-		prefix := sidePrefixes[side]
+	for which, v := range m.views() {
+		prefix := viewPrefixes[which]
 		arrays[prefix+"mean"], arrays[prefix+"deviation"] = vector(v.Mean), vector(v.Deviation)
 		arrays[prefix+"ridge"], arrays[prefix+"rank"] = scalar(v.Ridge), scalar(float64(v.Rank))
 		for name, matrix := range v.matrices() {
@@ -65,8 +65,8 @@ func Load(path string) (*Model, error) {
 		Converged: a.count("converged") != 0, Samples: a.count("samples"), Scaled: a.count("scaled") != 0,
 		Method: Method(a.text("method")[0]), Stats: Stats{a.count("iterations"), a.numbers("passes")[0]},
 	}
-	for side, v := range m.sides() {
-		a.readView(v, sidePrefixes[side], k)
+	for which, v := range m.views() {
+		a.readView(v, viewPrefixes[which], k)
 	}
 	if a.err != nil {
 		return nil, fmt.Errorf("%s is %w: %w", path, ErrModel, a.err)

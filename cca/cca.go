@@ -87,7 +87,8 @@ func fitBy(g space.Group, t *blas.Team, method Method, data views, k int, s Sett
 	switch method {
 	case Covariance:
 		var m statistics
-		if m, err = data.statistics(g, t); err == nil {
+		m, err = data.statistics(g, t)
+		if err == nil {
 			found, err = fitCovariances(g, t, m, data.whole, k, s.regularization(), s.control())
 		}
 	case SampleSpace:

@@ -8,16 +8,17 @@ import (
 )
 
 const (
-	// mostDirectSide bounds the side of the matrices that the direct methods
+	// mostDirectOrder bounds the order of the matrices that the direct methods
 	// form: 7 GB each.
-	mostDirectSide = 30_000
-	mostSampleRows = mostDirectSide / 2
+	mostDirectOrder = 30_000
+	mostSampleRows  = mostDirectOrder / 2
 	// mostRankedColumns is the width up to which a view with more columns than
 	// rows, and no ridge, is searched for a low rank before it is refused.
 	mostRankedColumns = 1000
 	// The costs below count multiply-adds at the speed of a dense product.
 	sparseEntryCost = 4   // of a sparse entry times a dense one
 	typicalProducts = 900 // with one view and a block, in an iterative fit
+	columnCost      = 30  // of the solver's own work on one row of a vector, for each product
 	// guardColumns is about what the solver adds to a block of k.
 	guardColumns = 8
 )
@@ -29,27 +30,27 @@ func choose(t *blas.Team, asked Method, data views, k int, reg regularization, l
 		return asked, nil
 	}
 	n := data[0].rows
-	var sides [2]float64
+	var orders [2]float64
 	var gramCost, entries, kept, keptEntries float64
 	direct := Covariance
-	for side, v := range data {
+	for which, v := range data {
 		cost := ranks.Sum(v.group.Ranks, v.productCost())
 		entries += cost
-		if v.reducible(reg.ridge.of(side)) {
-			direct, sides[side] = SampleSpace, float64(n)
-			gramCost += cost*float64(n)/2 + sides[side]*sides[side]*sides[side]/2
+		if v.reducible(reg.ridge.of(which)) {
+			direct, orders[which] = SampleSpace, float64(n)
+			gramCost += cost*float64(n)/2 + orders[which]*orders[which]*orders[which]/2
 		} else {
-			sides[side] = float64(v.cols)
-			kept, keptEntries = kept+sides[side], keptEntries+cost
+			orders[which] = float64(v.cols)
+			kept, keptEntries = kept+orders[which], keptEntries+cost
 		}
 	}
-	wide, narrow := max(sides[0], sides[1]), min(sides[0], sides[1])
+	wide, narrow := max(orders[0], orders[1]), min(orders[0], orders[1])
 	directCost := gramCost + keptEntries*kept/2 + (wide*wide*wide+narrow*narrow*narrow)/6 + wide*narrow*(wide+narrow)/2
-	iterativeCost := typicalProducts * float64(k+guardColumns) * (entries + 30*float64(data[0].cols+data[1].cols))
+	iterativeCost := typicalProducts * float64(k+guardColumns) * (entries + columnCost*float64(data[0].cols+data[1].cols))
 	switch {
 	case k == 0:
 		return direct, nil
-	case wide+narrow > mostDirectSide || direct == SampleSpace && n > mostSampleRows:
+	case wide+narrow > mostDirectOrder || direct == SampleSpace && n > mostSampleRows:
 		return Iterative, nil
 	case directCost <= iterativeCost:
 		return direct, nil

@@ -14,6 +14,19 @@ import (
 
 // This file finds the shifts, means, variances and scales of a view's columns.
 
+const (
+	// Shifts are chosen from one row in probeStride, within these bounds.
+	probeStride                     = 32
+	leastProbedRows, mostProbedRows = 32, 512
+	// offCentreShare is the share of a column's mean square from which its squared
+	// mean costs enough digits to be shifted away.
+	offCentreShare = 0.95
+	// widestSquares is widestRange for a sum of squares, over any number of rows.
+	widestSquares = 1e20 * widestRange * widestRange
+	// momentRounding bounds the relative error of a sum over the samples.
+	momentRounding = 1024 * epsilon
+)
+
 func (data views) chooseShifts() error {
 	err := agree(data[0].group, cmp.Or(data[0].chooseShift(), data[1].chooseShift()))
 	if err == nil {
@@ -25,7 +38,7 @@ func (data views) chooseShifts() error {
 
 // chooseShift sets shift and filled from evenly spread rows.
 func (v *view) chooseShift() error {
-	count := min(v.rows, max(min(v.rows/32, 512), 32))
+	count := min(v.rows, max(min(v.rows/probeStride, mostProbedRows), leastProbedRows))
 	type tally struct{ nonzeros, sum, squares, last, largest float64 }
 	tallies := make([]tally, v.cols)
 	cols, values := make([]int32, v.cols), make([]float64, v.cols)
@@ -33,7 +46,8 @@ func (v *view) chooseShift() error {
 		for at, j := range cols[:v.entries(s*v.rows/count, cols, values)] {
 			t, value := &tallies[j], values[at]
 			t.nonzeros, t.sum, t.squares = t.nonzeros+1, t.sum+value, t.squares+value*value
-			if t.largest = max(t.largest, math.Abs(value)); s <= count/2 || t.last == 0 {
+			t.largest = max(t.largest, math.Abs(value))
+			if s <= count/2 || t.last == 0 {
 				t.last = value
 			}
 		}
@@ -44,7 +58,8 @@ func (v *view) chooseShift() error {
 		if t.largest != 0 && !(1/widestRange < t.largest && t.largest < widestRange) {
 			return v.findFault(j)
 		}
-		if v.filled[j] = t.nonzeros / float64(count); t.sum*t.sum > 0.95*float64(count)*t.squares {
+		v.filled[j] = t.nonzeros / float64(count)
+		if t.sum*t.sum > offCentreShare*float64(count)*t.squares {
 			shift[j], v.filled[j] = t.last, 1
 		}
 	}
@@ -95,7 +110,7 @@ func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // checkSquares checks the sum of the squares of column j.
 func (v *view) checkSquares(j int, squares float64) error {
-	if squares != 0 && !(1e-20/widestRange/widestRange < squares && squares < 1e20*widestRange*widestRange) {
+	if squares != 0 && !(1/widestSquares < squares && squares < widestSquares) {
 		return v.findFault(j)
 	}
 	return nil
@@ -104,7 +119,7 @@ func (v *view) checkSquares(j int, squares float64) error {
 // centralMoment returns the variance of a column from its first two moments, or
 // zero if it is lost in their rounding error.
 func centralMoment(mean, square float64) float64 {
-	if variance := square - mean*mean; variance > 1024*epsilon*square {
+	if variance := square - mean*mean; variance > momentRounding*square {
 		return variance
 	}
 	return 0
@@ -153,8 +168,8 @@ func (data views) describe(t *blas.Team) error {
 
 // varying returns the numbers of columns that are not constant.
 func (data views) varying() (counts [2]int) {
-	for side, v := range data {
-		counts[side] = floats.Count(func(variance float64) bool { return variance > 0 }, v.variance)
+	for which, v := range data {
+		counts[which] = floats.Count(func(variance float64) bool { return variance > 0 }, v.variance)
 	}
 	return counts
 }

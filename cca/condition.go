@@ -25,14 +25,15 @@ const (
 // checkCondition refuses a view that an iteration cannot see all of. It solves
 // B·x = noise by conjugate gradients, which either fails or leaves x dominated by
 // the eigenvectors of the least eigenvalues.
-func (p *pencil) checkCondition(ctx context.Context, t *blas.Team, side int) error {
-	v, b := p.data[side], p.covariance(side)
+func (p *pencil) checkCondition(ctx context.Context, t *blas.Team, which int) error {
+	v, b := p.data[which], p.covariance(which)
 	weights := mapped(b.diagonal, inverse)
 	rhs, x := scaled(t, mapped(b.diagonal, math.Sqrt), noise(v.cols, 1, 1), nil), block.New[float64](v.cols, 1)
 	// A zero product ends the iteration, once stopped or along a direction that is all but constant.
 	var flat block.Vectors
 	watched := operator{diagonal: b.diagonal, apply: func(t *blas.Team, dst, d block.Vectors) {
-		if b.apply(t, dst, d); dots(t, nil, d, dst)[0] < leastVisible*dots(t, b.diagonal, d, d)[0] {
+		b.apply(t, dst, d)
+		if dots(t, nil, d, dst)[0] < leastVisible*dots(t, b.diagonal, d, d)[0] {
 			flat = d.Clone()
 		}
 		if !flat.Empty() || ctx.Err() != nil {

@@ -77,13 +77,13 @@ func TestDependenceInBothViews(t *testing.T) {
 		x, y := factorViews(seed, 150, 2+rng.IntN(20), 2+rng.IntN(20), 0.5)
 		data, ranks := [2]*mat.Dense{x, y}, [2]int{x.RawMatrix().Cols, y.RawMatrix().Cols}
 		for range 6 {
-			side, gap := rng.IntN(2), []float64{0, 0, 1e-3, 1e-5}[rng.IntN(4)]
-			a, b := rng.IntN(data[side].RawMatrix().Cols), rng.IntN(data[side].RawMatrix().Cols)
-			data[side] = withColumns(data[side], func(i int, row []float64) float64 {
+			which, gap := rng.IntN(2), []float64{0, 0, 1e-3, 1e-5}[rng.IntN(4)]
+			a, b := rng.IntN(data[which].RawMatrix().Cols), rng.IntN(data[which].RawMatrix().Cols)
+			data[which] = withColumns(data[which], func(i int, row []float64) float64 {
 				return row[a] + 2*row[b] + gap*(x.At(i, 0)*y.At(i, 0)+rng.NormFloat64())
 			})
 			if gap > 0 {
-				ranks[side]++
+				ranks[which]++
 			}
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -19,18 +19,18 @@ func checkCount(k, samples, xCols, yCols int) error {
 
 var errConstant = errors.New("is constant")
 
-func allConstant(side int) error {
-	return fmt.Errorf("%w: every column of %s %w", ErrCount, sideNames[side], errConstant)
+func allConstant(which int) error {
+	return fmt.Errorf("%w: every column of %s %w", ErrCount, viewNames[which], errConstant)
 }
 
 // checkRanks refuses views so wide that they can match anything, and a k beyond their ranks.
 func checkRanks(k, samples int, ridge Ridge, ranks [2]int) error {
-	for side, rank := range ranks {
+	for which, rank := range ranks {
 		if rank == 0 {
-			return allConstant(side)
+			return allConstant(which)
 		}
-		if ridge.of(side) == 0 && rank >= samples-1 {
-			return fmt.Errorf("%w: %s has too many features for %d samples, so its correlations would be trivially 1", ErrNeedsRidge, sideNames[side], samples)
+		if ridge.of(which) == 0 && rank >= samples-1 {
+			return fmt.Errorf("%w: %s has too many features for %d samples, so its correlations would be trivially 1", ErrNeedsRidge, viewNames[which], samples)
 		}
 	}
 	if ridge == (Ridge{}) && ranks[0]+ranks[1] >= samples {

@@ -49,7 +49,7 @@ func fitCovariances(g space.Group, t *blas.Team, m statistics, rows source, k in
 
 // pairs returns the first k singular triplets of p, or all for k = 0.
 func (p *whitened) pairs(ctx context.Context, t *blas.Team, k int, c control) (triplets, error) {
-	ranks := [2]int{p.sides[0].rank(), p.sides[1].rank()}
+	ranks := [2]int{p.whiteners[0].rank(), p.whiteners[1].rank()}
 	if err := checkRanks(k, p.samples(), p.ridge, ranks); err != nil {
 		return triplets{}, err
 	}
@@ -57,7 +57,7 @@ func (p *whitened) pairs(ctx context.Context, t *blas.Team, k int, c control) (t
 }
 
 func (p *whitened) weights(t *blas.Team, white triplets) [2]block.Vectors {
-	return [2]block.Vectors{p.sides[0].forward(t, white.vectors[0]), p.sides[1].forward(t, white.vectors[1])}
+	return [2]block.Vectors{p.whiteners[0].forward(t, white.vectors[0]), p.whiteners[1].forward(t, white.vectors[1])}
 }
 
 func (p *whitened) solve(ctx context.Context, t *blas.Team, k int, c control) (*solution, error) {
@@ -66,10 +66,10 @@ func (p *whitened) solve(ctx context.Context, t *blas.Team, k int, c control) (*
 		return nil, err
 	}
 	s, weights := &solution{samples: p.samples(), correlations: white.values}, p.weights(t, white)
-	for side, w := range p.sides {
-		s.sides[side] = fitted{
-			shift: p.shifts(side), offset: p.offsets(side), variance: w.variance, penalty: w.penalty,
-			rank: w.rank(), weights: weights[side],
+	for which, w := range p.whiteners {
+		s.views[which] = fitted{
+			shift: p.shifts(which), offset: p.offsets(which), variance: w.variance, penalty: w.penalty,
+			rank: w.rank(), weights: weights[which],
 		}
 	}
 	s.setImages(p.apply(t, weights))
@@ -85,9 +85,9 @@ func (p *whitened) solve(ctx context.Context, t *blas.Team, k int, c control) (*
 func (s *solution) remeasure(t *blas.Team, p *whitened, white triplets) {
 	u, v := white.vectors[0], white.vectors[1]
 	coordinates := solution{correlations: s.correlations}
-	for side, cross := range []block.Vectors{blas.Product(t, p.cross, v, 0), blas.Product(t, p.cross, u, blas.TransA)} {
-		z := white.vectors[side]
-		coordinates.sides[side] = fitted{variance: repeat(1, z.Rows), penalty: repeat(0, z.Rows), weights: z, own: z, cross: cross}
+	for which, cross := range []block.Vectors{blas.Product(t, p.cross, v, 0), blas.Product(t, p.cross, u, blas.TransA)} {
+		z := white.vectors[which]
+		coordinates.views[which] = fitted{variance: repeat(1, z.Rows), penalty: repeat(0, z.Rows), weights: z, own: z, cross: cross}
 	}
 	coordinates.measure(t)
 	s.residuals = slices.Clone(coordinates.residuals)

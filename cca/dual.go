@@ -21,7 +21,7 @@ import (
 // K may be as coarse as float32, since Newton steps on the data's own residuals
 // remove its error.
 type dual struct {
-	sides [2]int        // of X and Y in the sense above
+	roles [2]int        // the views that are X and Y in the sense above
 	ky    block.Vectors // its upper triangle
 	// The Cholesky factors of Kx + I, of Ky, and of their sum.
 	xFactor, yFactor, sumFactor block.Vectors
@@ -80,22 +80,23 @@ func fitDual(ctx context.Context, t *blas.Team, data views, k int, reg regulariz
 
 // newDual returns nil if the inner products cannot be formed or factored.
 func newDual(ctx context.Context, t *blas.Team, data views, reg regularization) *dual {
-	d := &dual{sides: [2]int{0, 1}}
+	d := &dual{roles: [2]int{0, 1}}
 	if varying := data.varying(); varying[0] > varying[1] {
-		d.sides = [2]int{1, 0}
+		d.roles = [2]int{1, 0}
 	}
 	var products [2]block.Vectors
-	for i, side := range d.sides {
-		v := data[side]
+	for i, which := range d.roles {
+		v := data[which]
 		single := reg.unit || math.Abs(math.Log10(slices.Max(v.variance))) < singleDecades
 		var err error
-		if products[i], err = v.innerProducts(ctx, t, scales(v.variance, reg.unit), single); err != nil {
+		products[i], err = v.innerProducts(ctx, t, scales(v.variance, reg.unit), single)
+		if err != nil {
 			return nil
 		}
 	}
 	n := data[0].rows
 	d.xFactor, d.ky, d.sumFactor = products[0], products[1], block.New[float64](n, n)
-	xUnit, yUnit := 1/(float64(n)*reg.ridge.of(d.sides[0])), 1/(float64(n)*reg.ridge.of(d.sides[1]))
+	xUnit, yUnit := 1/(float64(n)*reg.ridge.of(d.roles[0])), 1/(float64(n)*reg.ridge.of(d.roles[1]))
 	// Ky is singular along the ones, which Px ignores; so that direction gets a typical value.
 	filler := trace(d.ky) * yUnit / float64(n*n)
 	t.Run(n, func(i, _ int) {
@@ -134,15 +135,15 @@ func (d *dual) precondition(t *blas.Team, dst, x block.Vectors) {
 
 // coefficients returns (Kx + I)⁻¹·x and Ky⁻¹·y, in the caller's order of the views.
 func (d *dual) coefficients(t *blas.Team, x, y block.Vectors) (alphas [2]block.Vectors) {
-	alphas[d.sides[0]], alphas[d.sides[1]] = solved(t, d.xFactor, x), solved(t, d.yFactor, y)
+	alphas[d.roles[0]], alphas[d.roles[1]] = solved(t, d.xFactor, x), solved(t, d.yFactor, y)
 	return alphas
 }
 
 // dualWeights returns each view's Zᵀ·α/(n·ridge), in the units of the data.
 func (data views) dualWeights(t *blas.Team, alphas [2]block.Vectors, reg regularization) (weights [2]block.Vectors) {
-	for side, v := range data {
-		alpha := alphas[side]
-		weights[side] = scaled(t, mapped(scales(v.variance, reg.unit), square), v.covariances(t, alpha), repeat(1/reg.ridge.of(side), alpha.Cols))
+	for which, v := range data {
+		alpha := alphas[which]
+		weights[which] = scaled(t, mapped(scales(v.variance, reg.unit), square), v.covariances(t, alpha), repeat(1/reg.ridge.of(which), alpha.Cols))
 	}
 	return weights
 }
@@ -156,32 +157,32 @@ func (data views) dualWeights(t *blas.Team, alphas [2]block.Vectors, reg regular
 func (d *dual) newtonStep(t *blas.Team, data views, s *solution, alphas [2]block.Vectors, known block.Vectors) [2]block.Vectors {
 	rho := s.correlations
 	var scores, f [2]block.Vectors
-	for side, v := range data {
-		alphas[side], scores[side] = blas.Product(t, alphas[side], s.sides[side].turn, 0), v.scores(t, s.sides[side].weights, v.offset)
+	for which, v := range data {
+		alphas[which], scores[which] = blas.Product(t, alphas[which], s.views[which].turn, 0), v.scores(t, s.views[which].weights, v.offset)
 	}
 	data.countPasses(1)
-	for i, side := range d.sides {
-		f[i] = scores[side].Clone()
-		t.Combine(f[i], nil, f[i], nil, alphas[side], nil)
-		t.Combine(f[i], nil, f[i], mapped(rho, negate), scores[1-side], nil)
+	for i, which := range d.roles {
+		f[i] = scores[which].Clone()
+		t.Combine(f[i], nil, f[i], nil, alphas[which], nil)
+		t.Combine(f[i], nil, f[i], mapped(rho, negate), scores[1-which], nil)
 	}
-	rhs, u, walls := f[0].Clone(), f[0].Clone(), known.Clone()
+	rhs, u, duals := f[0].Clone(), f[0].Clone(), known.Clone()
 	d.applyPx(t, rhs, f[0])
 	t.Combine(rhs, nil, f[1], rho, rhs, nil)
-	d.applyPyInverse(t, walls, known)
-	blas.Mul(t, rhs, -1, walls, blas.Product(t, known, rhs, blas.TransA), blas.Add)
+	d.applyPyInverse(t, duals, known) // the dual basis: knownᵀ·duals = I
+	blas.Mul(t, rhs, -1, duals, blas.Product(t, known, rhs, blas.TransA), blas.Add)
 	jacobian := d.operator(func(t *blas.Team, dst, x block.Vectors) {
 		a := x.Clone()
 		d.applyPx(t, a, x)
 		d.applyPyInverse(t, dst, x)
 		t.Combine(dst, nil, dst, mapped(rho, square), a, repeat(-1, x.Cols))
-		blas.Mul(t, dst, 1, walls, blas.Product(t, walls, x, blas.TransA), blas.Add) // makes it definite on known
+		blas.Mul(t, dst, 1, duals, blas.Product(t, duals, x, blas.TransA), blas.Add) // makes it definite on known
 	})
 	// A tie with the next correlation breaks the iteration off, and the caller judges what it gained.
 	_ = solver.PCG{Preconditioner: d.operator(d.precondition), Tolerance: correctionTolerance}.Prepare(t, jacobian)(u, rhs, mostDualSteps)
 	t.Combine(f[0], nil, f[0], mapped(rho, inverse), u, mapped(rho, inverse))
-	for side, change := range d.coefficients(t, f[0], u) {
-		t.Combine(alphas[side], nil, change, nil, alphas[side], nil)
+	for which, change := range d.coefficients(t, f[0], u) {
+		t.Combine(alphas[which], nil, change, nil, alphas[which], nil)
 	}
 	return alphas
 }

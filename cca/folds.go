@@ -40,7 +40,7 @@ func (data views) batches(rows []int) source {
 
 // keepsFolds reports whether the moments of that many folds are few enough to keep.
 func (data views) keepsFolds(count int) bool {
-	return float64(count)*square(float64(data[0].cols+data[1].cols+1)) <= square(mostDirectSide)
+	return float64(count)*square(float64(data[0].cols+data[1].cols+1)) <= square(mostDirectOrder)
 }
 
 // moments returns those of each fold.

@@ -18,14 +18,14 @@ type accumulator func(t *blas.Team, sum block.Vectors, lo, hi int)
 
 const (
 	chunkRows = 4096
-	// mostPrivateSide is the side of a sum up to which each thread has its own.
-	mostPrivateSide = 1024
+	// mostPrivateOrder is the order of a sum up to which each thread has its own.
+	mostPrivateOrder = 1024
 )
 
 // gram adds ZᵀZ to sum, in an order that the shapes alone decide.
 func gram(ctx context.Context, t *blas.Team, sum block.Vectors, rows int, newAccumulator func() accumulator) error {
 	chunks := (rows + chunkRows - 1) / chunkRows
-	if sum.Rows > mostPrivateSide || chunks == 1 {
+	if sum.Rows > mostPrivateOrder || chunks == 1 {
 		add := newAccumulator()
 		for lo := 0; lo < rows && ctx.Err() == nil; lo += 2 * chunkRows {
 			add(t, sum, lo, min(lo+2*chunkRows, rows))
@@ -90,13 +90,13 @@ const (
 
 func (g *denseGram[T]) width() int { return stripBytes / int(unsafe.Sizeof(T(0))) }
 
-func (g *denseGram[T]) strip(s, side int) block.Matrix[T] {
-	return g.panel.RowRange(s*g.depth, (s+1)*g.depth).ColRange(0, min(g.width(), side-s*g.width()))
+func (g *denseGram[T]) strip(s, order int) block.Matrix[T] {
+	return g.panel.RowRange(s*g.depth, (s+1)*g.depth).ColRange(0, min(g.width(), order-s*g.width()))
 }
 
 func (g *denseGram[T]) add(t *blas.Team, sum block.Vectors, lo, hi int) {
-	side, tiles := sum.Cols, (sum.Cols+tileSide-1)/tileSide
-	count, deepest := (side+g.width()-1)/g.width(), stripDepth*min(1+side/256, 6)
+	order, tiles := sum.Cols, (sum.Cols+tileSide-1)/tileSide
+	count, deepest := (order+g.width()-1)/g.width(), stripDepth*min(1+order/256, 6)
 	if g.workers == nil {
 		g.blank, g.workers = make([]bool, count), make([]denseWorker[T], t.Threads())
 	}
@@ -106,10 +106,10 @@ func (g *denseGram[T]) add(t *blas.Team, sum block.Vectors, lo, hi int) {
 		g.depth = lo + (p+1)*(hi-lo)/panels - top
 		g.panel = g.panel.Reshape(count*min(deepest, hi-lo), g.width())
 		if g.row != nil {
-			t.Run((g.depth+15)/16, func(task, worker int) { g.packRows(worker, top, 16*task, min(16*task+16, g.depth), side) })
+			t.Run((g.depth+15)/16, func(task, worker int) { g.packRows(worker, top, 16*task, min(16*task+16, g.depth), order) })
 		}
 		t.Run(count, func(s, worker int) {
-			strip := g.strip(s, side)
+			strip := g.strip(s, order)
 			if g.column != nil {
 				g.packColumns(worker, strip, top, s*g.width())
 			}
@@ -123,9 +123,9 @@ func (g *denseGram[T]) add(t *blas.Team, sum block.Vectors, lo, hi int) {
 	}
 }
 
-func (g *denseGram[T]) packRows(worker, top, lo, hi, side int) {
+func (g *denseGram[T]) packRows(worker, top, lo, hi, order int) {
 	w, width := &g.workers[worker], g.width()
-	w.lines = w.lines.Reshape(1, side)
+	w.lines = w.lines.Reshape(1, order)
 	for i := lo; i < hi; i++ {
 		line := w.lines.Row(0)
 		g.row(line, top+i)
@@ -155,8 +155,8 @@ func (g *denseGram[T]) packColumns(worker int, strip block.Matrix[T], top, left 
 
 // addTile adds the panel's share of the tile whose corner is at top and left.
 func (g *denseGram[T]) addTile(worker int, sum block.Vectors, top, left int) {
-	w, width, side := &g.workers[worker], g.width(), sum.Cols
-	w.tile = w.tile.Reshape(min(tileSide, side-top), min(tileSide, side-left))
+	w, width, order := &g.workers[worker], g.width(), sum.Cols
+	w.tile = w.tile.Reshape(min(tileSide, order-top), min(tileSide, order-left))
 	touched := false
 	for lo := 0; lo < g.depth; lo += stripDepth {
 		hi := min(lo+stripDepth, g.depth)
@@ -169,7 +169,7 @@ func (g *denseGram[T]) addTile(worker int, sum block.Vectors, top, left int) {
 					w.tile.Zero()
 					touched = true
 				}
-				a, b := g.strip((top+i)/width, side).RowRange(lo, hi), g.strip((left+j)/width, side).RowRange(lo, hi)
+				a, b := g.strip((top+i)/width, order).RowRange(lo, hi), g.strip((left+j)/width, order).RowRange(lo, hi)
 				blas.Mul(nil, w.tile.RowRange(i, i+a.Cols).ColRange(j, j+b.Cols), 1, a, b, blas.TransA|blas.Add)
 			}
 		}

@@ -89,17 +89,17 @@ func standardized(m mat.Matrix, unit bool) (z *mat.Dense, divisors []float64) {
 func oracle(x, y mat.Matrix, s Settings) []float64 {
 	var bases [2]mat.Dense
 	var svd mat.SVD
-	for side, m := range []mat.Matrix{x, y} {
-		z, _ := standardized(m, s.Scale || s.Ridge.of(side) == 0)
+	for which, m := range []mat.Matrix{x, y} {
+		z, _ := standardized(m, s.Scale || s.Ridge.of(which) == 0)
 		svd.Factorize(z, mat.SVDThinU)
-		svd.UTo(&bases[side])
+		svd.UTo(&bases[which])
 		values := svd.Values(nil)
-		bases[side].Apply(func(_, j int, v float64) float64 {
+		bases[which].Apply(func(_, j int, v float64) float64 {
 			if values[j] < 1e-9 {
 				return 0
 			}
-			return v * values[j] / math.Sqrt(values[j]*values[j]+s.Ridge.of(side))
-		}, &bases[side])
+			return v * values[j] / math.Sqrt(values[j]*values[j]+s.Ridge.of(which))
+		}, &bases[which])
 	}
 	var cross mat.Dense
 	cross.Mul(bases[0].T(), &bases[1])
@@ -134,12 +134,12 @@ func checkWeights(t *testing.T, m *Model, x, y mat.Matrix) {
 	t.Helper()
 	k := len(m.Correlations)
 	var scores [2]mat.Dense
-	for side, v := range m.sides() {
-		z, divisors := standardized([]mat.Matrix{x, y}[side], m.Scaled)
+	for which, v := range m.views() {
+		z, divisors := standardized([]mat.Matrix{x, y}[which], m.Scaled)
 		var w, g, penalty mat.Dense
 		w.Apply(func(j, _ int, weight float64) float64 { return weight * divisors[j] }, v.Weights)
-		scores[side].Mul(z, &w)
-		g.Mul(scores[side].T(), &scores[side])
+		scores[which].Mul(z, &w)
+		g.Mul(scores[which].T(), &scores[which])
 		penalty.Mul(w.T(), &w)
 		penalty.Scale(v.Ridge, &penalty)
 		g.Add(&g, &penalty)

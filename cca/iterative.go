@@ -32,9 +32,9 @@ func (s scheme) fit(ctx context.Context, t *blas.Team, data views, k int, reg re
 	if k == 0 {
 		return nil, fmt.Errorf("%w: the method %s needs a number of components, k", ErrCount, s.method)
 	}
-	for side, v := range data {
+	for which, v := range data {
 		if v.isMostlyZero() {
-			data[side] = v.asSparse()
+			data[which] = v.asSparse()
 		}
 	}
 	if err := data.describe(t); err != nil {
@@ -45,11 +45,11 @@ func (s scheme) fit(ctx context.Context, t *blas.Team, data views, k int, reg re
 		return nil, err
 	}
 	p := newPencil(data, reg)
-	for side, v := range data {
-		if reg.bounds(side, v) {
+	for which, v := range data {
+		if reg.bounds(which, v) {
 			continue
 		}
-		if err := p.checkCondition(ctx, t, side); err != nil {
+		if err := p.checkCondition(ctx, t, which); err != nil {
 			return nil, err
 		}
 	}

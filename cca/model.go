@@ -53,7 +53,7 @@ type View struct {
 	Loadings, CrossLoadings *mat.Dense
 }
 
-func (m *Model) sides() [2]*View { return [2]*View{&m.X, &m.Y} }
+func (m *Model) views() [2]*View { return [2]*View{&m.X, &m.Y} }
 
 // export returns diag(w)·m·diag(a) without padding.
 func export(t *blas.Team, w []float64, m block.Vectors, a []float64) *mat.Dense {
@@ -61,6 +61,10 @@ func export(t *blas.Team, w []float64, m block.Vectors, a []float64) *mat.Dense 
 	blas.Scale(t, block.FromDense(dense), w, m, a)
 	return dense
 }
+
+// offCentreDeviations is the size of a mean from which it is subtracted before the
+// product, which would otherwise lose digits.
+const offCentreDeviations = 4
 
 // Transform returns the scores of new rows of this view.
 func (v *View) Transform(data mat.Matrix) (*mat.Dense, error) {
@@ -78,7 +82,8 @@ func (v *View) transform(name string, data mat.Matrix) (*mat.Dense, error) {
 	z.names = v.Names
 	shift, offset := make([]float64, z.cols), make([]float64, z.cols)
 	for j, mean := range v.Mean {
-		if offset[j] = mean; math.Abs(mean) > 4*v.Deviation[j] {
+		offset[j] = mean
+		if math.Abs(mean) > offCentreDeviations*v.Deviation[j] {
 			shift[j], offset[j] = mean, 0
 		}
 	}
@@ -94,11 +99,11 @@ func (v *View) transform(name string, data mat.Matrix) (*mat.Dense, error) {
 // Score returns the correlation of each pair of scores on some rows, usually ones
 // that the fit has not seen. It is zero where the scores are constant.
 func (m *Model) Score(x, y mat.Matrix) (correlations []float64, err error) {
-	u, err := m.X.transform(sideNames[0], x)
+	u, err := m.X.transform(viewNames[0], x)
 	if err != nil {
 		return nil, err
 	}
-	v, err := m.Y.transform(sideNames[1], y)
+	v, err := m.Y.transform(viewNames[1], y)
 	if err != nil {
 		return nil, err
 	}

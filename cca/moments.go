@@ -17,10 +17,10 @@ import (
 type statistics interface {
 	samples() int
 	// These have an element for each column of a view. A selection must be in the order of places.
-	shifts(side int) []float64
-	offsets(side int) []float64
-	variances(side int) []float64
-	places(side int) []int
+	shifts(which int) []float64
+	offsets(which int) []float64
+	variances(which int) []float64
+	places(which int) []int
 	// covariances returns those of two selections, or with upper their upper triangle.
 	covariances(t *blas.Team, a, b selection, upper bool) block.Vectors
 	// apply is multiplier.apply for both views.
@@ -41,14 +41,14 @@ type moments struct {
 
 // newMoments returns empty moments for rows like those of data.
 func newMoments(data views) (*moments, error) {
-	side := data[0].cols + data[1].cols
-	if side > mostDirectSide {
-		return nil, fmt.Errorf("%w: covariances are limited to %d columns, and the views have %d; give k for an iterative method", ErrTooLarge, mostDirectSide, side)
+	cols := data[0].cols + data[1].cols
+	if cols > mostDirectOrder {
+		return nil, fmt.Errorf("%w: covariances are limited to %d columns, and the views have %d; give k for an iterative method", ErrTooLarge, mostDirectOrder, cols)
 	}
-	m := &moments{sums: block.New[float64](side+1, side+1), shift: [2][]float64{data[0].shift, data[1].shift}}
-	place := allIndices(side)
-	if order, nonzeros, cost := stripOrder(data); cost+entryCost*nonzeros < float64(side*side)/2 {
-		m.density = nonzeros / float64(side)
+	m := &moments{sums: block.New[float64](cols+1, cols+1), shift: [2][]float64{data[0].shift, data[1].shift}}
+	place := allIndices(cols)
+	if order, nonzeros, cost := stripOrder(data); cost+entryCost*nonzeros < float64(cols*cols)/2 {
+		m.density = nonzeros / float64(cols)
 		for at, j := range order {
 			place[j] = at
 		}
@@ -74,7 +74,8 @@ func accumulate(g space.Group, t *blas.Team, batches source) (*moments, error) {
 	var m *moments
 	err := batches(func(batch views) (err error) {
 		if m == nil {
-			if m, err = newMoments(batch); err != nil {
+			m, err = newMoments(batch)
+			if err != nil {
 				return err
 			}
 		}
@@ -104,8 +105,8 @@ func (m *moments) add(ctx context.Context, t *blas.Team, batch views) error {
 			dst[len(dst)-1] = 1
 		}}).add
 	})
-	for side, v := range batch {
-		for col, at := range m.place[side] {
+	for which, v := range batch {
+		for col, at := range m.place[which] {
 			if err == nil {
 				err = v.checkSquares(col, m.sums.At(at, at))
 			}
@@ -116,8 +117,8 @@ func (m *moments) add(ctx context.Context, t *blas.Team, batch views) error {
 
 // entries is view.entries for a row of [X Y 1], with the columns in their places.
 func (m *moments) entries(batch views, i int, cols []int32, values []float64) (count int) {
-	for side, v := range batch {
-		found, place := cols[count:][:v.entries(i, cols[count:], values[count:])], m.place[side]
+	for which, v := range batch {
+		found, place := cols[count:][:v.entries(i, cols[count:], values[count:])], m.place[which]
 		for at, j := range found {
 			found[at] = int32(place[j])
 		}
@@ -127,18 +128,18 @@ func (m *moments) entries(batch views, i int, cols []int32, values []float64) (c
 	return count + 1
 }
 
-func (m *moments) samples() int              { return m.rows }
-func (m *moments) shifts(side int) []float64 { return m.shift[side] }
-func (m *moments) places(side int) []int     { return m.place[side] }
+func (m *moments) samples() int               { return m.rows }
+func (m *moments) shifts(which int) []float64 { return m.shift[which] }
+func (m *moments) places(which int) []int     { return m.place[which] }
 
 // offsets returns the means of the shifted columns of a view.
-func (m *moments) offsets(side int) []float64 {
-	return mapped(m.place[side], func(at int) float64 { return m.sums.At(at, m.sums.Cols-1) / float64(m.rows) })
+func (m *moments) offsets(which int) []float64 {
+	return mapped(m.place[which], func(at int) float64 { return m.sums.At(at, m.sums.Cols-1) / float64(m.rows) })
 }
 
-func (m *moments) variances(side int) []float64 {
-	variance := m.offsets(side)
-	for j, at := range m.place[side] {
+func (m *moments) variances(which int) []float64 {
+	variance := m.offsets(which)
+	for j, at := range m.place[which] {
 		variance[j] = centralMoment(variance[j], m.sums.At(at, at)/float64(m.rows))
 	}
 	return variance
@@ -146,7 +147,7 @@ func (m *moments) variances(side int) []float64 {
 
 // selection is some columns of a view, each with a factor.
 type selection struct {
-	side    int
+	which   int
 	columns []int
 	scale   []float64
 }
@@ -167,8 +168,8 @@ func (s selection) gather(t *blas.Team, c block.Vectors) block.Vectors {
 
 func (m *moments) covariances(t *blas.Team, a, b selection, upper bool) block.Vectors {
 	c, perRow := block.New[float64](len(a.columns), len(b.columns)), 1/float64(m.rows)
-	rowPlaces, colPlaces := pick(m.place[a.side], a.columns), pick(m.place[b.side], b.columns)
-	rowMeans, colMeans := pick(m.offsets(a.side), a.columns), pick(m.offsets(b.side), b.columns)
+	rowPlaces, colPlaces := pick(m.place[a.which], a.columns), pick(m.place[b.which], b.columns)
+	rowMeans, colMeans := pick(m.offsets(a.which), a.columns), pick(m.offsets(b.which), b.columns)
 	t.Run(c.Rows, func(i, _ int) {
 		first := 0
 		if upper {
@@ -192,12 +193,12 @@ func (m *moments) covariances(t *blas.Team, a, b selection, upper bool) block.Ve
 func (m *moments) apply(t *blas.Team, weights [2]block.Vectors) []block.Vectors {
 	k, last := weights[0].Cols, m.sums.Rows-1
 	w := block.New[float64](last+1, 2*k)
-	for side, part := range weights {
-		for j, at := range m.place[side] {
-			copy(w.Row(at)[side*k:], part.Row(j))
+	for which, part := range weights {
+		for j, at := range m.place[which] {
+			copy(w.Row(at)[which*k:], part.Row(j))
 		}
 		// The weight of the ones centres the scores.
-		blas.Mul(t, w.RowRange(last, last+1).ColRange(side*k, (side+1)*k), -1, rowOf(m.offsets(side)), part, 0)
+		blas.Mul(t, w.RowRange(last, last+1).ColRange(which*k, (which+1)*k), -1, rowOf(m.offsets(which)), part, 0)
 	}
 	image := symmetricProduct(t, m.sums, w)
 	blas.Scale(t, image, nil, image, repeat(1/float64(m.rows), 2*k))

@@ -18,7 +18,7 @@ const pairwisePasses = 3
 
 // prefersPairs reports whether multiplying entries pair by pair beats forming moments.
 func (data views) prefersPairs() bool {
-	if !data[0].isSparse() || !data[1].isSparse() || data[0].cols+data[1].cols > mostDirectSide {
+	if !data[0].isSparse() || !data[1].isSparse() || data[0].cols+data[1].cols > mostDirectOrder {
 		return false
 	}
 	nonzeros := float64(len(data[0].sparse.Values)+len(data[1].sparse.Values)) / float64(data[0].rows)
@@ -26,18 +26,18 @@ func (data views) prefersPairs() bool {
 	return pairCost*nonzeros*nonzeros/2 < inStrips
 }
 
-func (p pairwise) samples() int                 { return p.data[0].rows }
-func (p pairwise) shifts(side int) []float64    { return p.data[side].shift }
-func (p pairwise) offsets(side int) []float64   { return p.data[side].offset }
-func (p pairwise) variances(side int) []float64 { return p.data[side].variance }
-func (p pairwise) places(side int) []int        { return allIndices(p.data[side].cols) }
+func (p pairwise) samples() int                  { return p.data[0].rows }
+func (p pairwise) shifts(which int) []float64    { return p.data[which].shift }
+func (p pairwise) offsets(which int) []float64   { return p.data[which].offset }
+func (p pairwise) variances(which int) []float64 { return p.data[which].variance }
+func (p pairwise) places(which int) []int        { return allIndices(p.data[which].cols) }
 
 func (p pairwise) apply(t *blas.Team, weights [2]block.Vectors) []block.Vectors {
 	return (&multiplier{views: p.data[:]}).apply(t, weights[:]...)
 }
 
 func (p pairwise) covariances(t *blas.Team, a, b selection, upper bool) block.Vectors {
-	left, right := p.data[a.side], p.data[b.side]
+	left, right := p.data[a.which], p.data[b.which]
 	if len(left.sparse.Values) > len(right.sparse.Values) { // long rows are the cheaper to add
 		return block.Transpose(p.covariances(t, b, a, false))
 	}
@@ -67,6 +67,9 @@ func (p pairwise) covariances(t *blas.Team, a, b selection, upper bool) block.Ve
 // countStrip is the width of four float32 registers.
 const countStrip = 64
 
+// mostExactSum is half the range in which float32 holds every integer.
+const mostExactSum = 1 << 23
+
 // holdsDenseCounts reports whether a strip has an entry in most rows, and the view
 // holds whole numbers so small that float32 sums their products exactly.
 func (v *view) holdsDenseCounts() bool {
@@ -74,7 +77,7 @@ func (v *view) holdsDenseCounts() bool {
 		return false
 	}
 	for j, variance := range v.variance {
-		if (variance+square(v.offset[j]))*float64(v.rows) > 1<<23 {
+		if (variance+square(v.offset[j]))*float64(v.rows) > mostExactSum {
 			return false
 		}
 	}

@@ -23,9 +23,9 @@ type pencil struct {
 
 func newPencil(data views, reg regularization) *pencil {
 	p := &pencil{products: multiplier{views: data[:]}, data: data}
-	for side, v := range data {
+	for which, v := range data {
 		for col, s := range scales(v.variance, reg.unit) {
-			ridge := reg.ridge.of(side)
+			ridge := reg.ridge.of(which)
 			if s == 0 {
 				ridge = cmp.Or(ridge, 1) // keeps B definite
 			}
@@ -36,8 +36,8 @@ func newPencil(data views, reg regularization) *pencil {
 }
 
 // span returns the rows of the pencil that belong to a view.
-func (p *pencil) span(side int) (lo, hi int) {
-	if side == 0 {
+func (p *pencil) span(which int) (lo, hi int) {
+	if which == 0 {
 		return 0, p.data[0].cols
 	}
 	return p.data[0].cols, len(p.scale)
@@ -73,8 +73,8 @@ func (p *pencil) holds(t *blas.Team, x block.Vectors) bool {
 }
 
 // regularize sets dst to the scaled image plus the ridge times x, for the rows of a view.
-func (p *pencil) regularize(t *blas.Team, side int, dst, image, x block.Vectors) {
-	lo, _ := p.span(side)
+func (p *pencil) regularize(t *blas.Team, which int, dst, image, x block.Vectors) {
+	lo, _ := p.span(which)
 	t.Rows(dst.Rows, 3*dst.Cols, func(tile blas.Tile) {
 		out := tile.Of(dst)
 		kernels.Scale(out, tile.Weights(p.scale[lo:]), tile.Of(image), nil)
@@ -101,28 +101,28 @@ func (o operator) Apply(dst, x block.Vectors) {
 
 func (p *pencil) a() operator {
 	return operator{diagonal: make([]float64, len(p.scale)), apply: func(t *blas.Team, dst, x block.Vectors) {
-		for side, image := range p.imagesOf(t, x) {
-			lo, hi := p.span(side)
-			blas.Scale(t, dst.RowRange(lo, hi), p.scale[lo:hi], image.ColRange((1-side)*x.Cols, (2-side)*x.Cols), nil)
+		for which, image := range p.imagesOf(t, x) {
+			lo, hi := p.span(which)
+			blas.Scale(t, dst.RowRange(lo, hi), p.scale[lo:hi], image.ColRange((1-which)*x.Cols, (2-which)*x.Cols), nil)
 		}
 	}}
 }
 
 func (p *pencil) b() operator {
 	return operator{diagonal: p.diagonal, definite: true, apply: func(t *blas.Team, dst, x block.Vectors) {
-		for side, image := range p.imagesOf(t, x) {
-			p.regularize(t, side, split(p, dst)[side], image.ColRange(side*x.Cols, (side+1)*x.Cols), split(p, x)[side])
+		for which, image := range p.imagesOf(t, x) {
+			p.regularize(t, which, split(p, dst)[which], image.ColRange(which*x.Cols, (which+1)*x.Cols), split(p, x)[which])
 		}
 	}}
 }
 
 // covariance returns one view's block of B.
-func (p *pencil) covariance(side int) operator {
-	lo, hi := p.span(side)
-	m := &multiplier{views: p.data[side : side+1]}
+func (p *pencil) covariance(which int) operator {
+	lo, hi := p.span(which)
+	m := &multiplier{views: p.data[which : which+1]}
 	return operator{diagonal: p.diagonal[lo:hi], definite: true, apply: func(t *blas.Team, dst, x block.Vectors) {
 		blas.Scale(t, dst, p.scale[lo:hi], x, nil)
-		p.regularize(t, side, dst, m.apply(t, dst)[0], x)
-		*p.data[side].sweeps++
+		p.regularize(t, which, dst, m.apply(t, dst)[0], x)
+		*p.data[which].sweeps++
 	}}
 }

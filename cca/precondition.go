@@ -20,6 +20,15 @@ const (
 	settledSteps    = 8
 )
 
+const (
+	// randomIterations pass before the Ritz vectors are worth deflating.
+	randomIterations = 2
+	// leastCurvature, relative to the shift, bounds the length of a step.
+	leastCurvature = 1e-3
+	// lastStepShare shortens the step whose length is borrowed from the one before.
+	lastStepShare = 0.8
+)
+
 // corrector preconditions the pencil of sparse views. For a residual with the Ritz
 // value θ it takes a few steps of conjugate gradients with θ·B − A, in float32 and
 // at a unit diagonal of B. The steps stay B-orthogonal to each view's half of the
@@ -32,9 +41,9 @@ type corrector struct {
 	values      []float64 // the latest Ritz values
 	width       int       // of the solver's block, whose last columns are the active ones
 	settled     bool      // the Ritz vectors have all but stopped moving
-	// In each view, halves is B-orthonormal, and walls an orthonormal basis of B·halves.
-	halves, walls singles
-	x, r, d, q    singles
+	// In each view, halves is B-orthonormal, and constraints an orthonormal basis of B·halves.
+	halves, constraints singles
+	x, r, d, q          singles
 }
 
 // leastColumnsPerPair keeps the halves a small part of each view's space.
@@ -58,7 +67,7 @@ func (data views) suitsCorrector(k int) bool {
 func newCorrector(ctx context.Context, t *blas.Team, p *pencil) *corrector {
 	c := &corrector{pencil: p, interrupted: ctx.Err, singles: [2]*singleView{p.newSingleView(t, 0), p.newSingleView(t, 1)}}
 	c.unit = mapped(p.diagonal, func(d float64) float64 { return 1 / math.Sqrt(d) })
-	c.walls, c.halves = block.New[float32](len(c.unit), 0), block.New[float32](len(c.unit), 0)
+	c.constraints, c.halves = block.New[float32](len(c.unit), 0), block.New[float32](len(c.unit), 0)
 	return c
 }
 
@@ -76,26 +85,26 @@ func (c *corrector) attach(t *blas.Team, s *solver.Settings) {
 // follow takes in the state of the solver.
 func (c *corrector) follow(t *blas.Team, p solver.Progress) {
 	c.values = p.Values
-	if c.settled || p.Iteration < 2 {
+	if c.settled || p.Iteration < randomIterations {
 		return
 	}
 	c.settled = p.Residual < settledResidual
 	k := len(p.Values)
 	c.reshape(k)
 	blas.Scale(t, c.r, mapped(c.unit, inverse), block.FromDense(p.Vectors()), nil)
-	c.walls = c.walls.Reshape(c.r.Rows, 0)
+	c.constraints = c.constraints.Reshape(c.r.Rows, 0)
 	c.multiply(t, slices.Repeat([]float32{1}, k), 0, nil)
-	c.walls, c.halves = c.walls.Reshape(c.r.Rows, k), c.halves.Reshape(c.r.Rows, k)
-	for side, half := range split(c.pencil, c.d) {
-		image := split(c.pencil, c.q)[side]
-		toHalves, toWalls := inverseFactor(t, gramSingles(t, half, image)), inverseFactor(t, gramSingles(t, image, image))
-		if toHalves.Empty() || toWalls.Empty() {
-			c.walls, c.halves = c.walls.Reshape(c.r.Rows, 0), c.halves.Reshape(c.r.Rows, 0)
+	c.constraints, c.halves = c.constraints.Reshape(c.r.Rows, k), c.halves.Reshape(c.r.Rows, k)
+	for which, half := range split(c.pencil, c.d) {
+		image := split(c.pencil, c.q)[which]
+		toHalves, toConstraints := inverseFactor(t, gramSingles(t, half, image)), inverseFactor(t, gramSingles(t, image, image))
+		if toHalves.Empty() || toConstraints.Empty() {
+			c.constraints, c.halves = c.constraints.Reshape(c.r.Rows, 0), c.halves.Reshape(c.r.Rows, 0)
 			return
 		}
-		walls := split(c.pencil, c.walls)[side]
-		blas.Mul(t, split(c.pencil, c.halves)[side], 1, half, narrowed(toHalves), 0)
-		blas.Mul(t, walls, 1, image, narrowed(toWalls), 0)
+		constraints := split(c.pencil, c.constraints)[which]
+		blas.Mul(t, split(c.pencil, c.halves)[which], 1, half, narrowed(toHalves), 0)
+		blas.Mul(t, constraints, 1, image, narrowed(toConstraints), 0)
 	}
 }
 
@@ -135,19 +144,19 @@ func (c *corrector) apply(t *blas.Team, dst, residual block.Vectors) {
 	blas.Scale(t, dst, c.unit, c.x, norms)
 }
 
-// begin solves in the span of the halves, and takes the walls out of r. In that
+// begin solves in the span of the halves, and takes the constraints out of r. In that
 // span shift·B − A is (shift + ρ)·B for the pairs −ρ; the solver sees to the pairs +ρ.
 func (c *corrector) begin(t *blas.Team, shifts []float32) {
-	for side, r := range split(c.pencil, c.r) {
-		halves, walls := split(c.pencil, c.halves)[side], split(c.pencil, c.walls)[side]
+	for which, r := range split(c.pencil, c.r) {
+		halves, constraints := split(c.pencil, c.halves)[which], split(c.pencil, c.constraints)[which]
 		overlap := narrowed(gramSingles(t, halves, r))
 		for i := range overlap.Rows {
 			for j, shift := range shifts {
 				overlap.Row(i)[j] /= shift + float32(math.Abs(c.values[i]))
 			}
 		}
-		blas.Mul(t, split(c.pencil, c.x)[side], 1, halves, overlap, 0)
-		blas.Mul(t, r, -1, walls, narrowed(gramSingles(t, walls, r)), blas.Add)
+		blas.Mul(t, split(c.pencil, c.x)[which], 1, halves, overlap, 0)
+		blas.Mul(t, r, -1, constraints, narrowed(gramSingles(t, constraints, r)), blas.Add)
 	}
 }
 
@@ -165,10 +174,10 @@ func (c *corrector) solve(t *blas.Team, shifts []float32, steps int) {
 			switch {
 			case stopped[j]:
 				lengths[j] = 0
-			case curvature > 1e-3*shifts[j]*squares[j]:
+			case curvature > leastCurvature*shifts[j]*squares[j]:
 				lengths[j] = squares[j] / curvature
 			default: // the direction leads to a pair that the solver has yet to find
-				lengths[j], stopped[j] = 1e3/shifts[j], true
+				lengths[j], stopped[j] = 1/leastCurvature/shifts[j], true
 			}
 		}
 		next := c.descend(t, lengths, overlaps)
@@ -181,7 +190,8 @@ func (c *corrector) solve(t *blas.Team, shifts []float32, steps int) {
 		squares = next
 	}
 	for j := range turns { // one more step, a little shorter than the last, needs no product
-		if lengths[j] *= 0.8; stopped[j] {
+		lengths[j] *= lastStepShare
+		if stopped[j] {
 			lengths[j] = 0
 		}
 		turns[j] *= lengths[j]
@@ -197,18 +207,18 @@ func (c *corrector) solve(t *blas.Team, shifts []float32, steps int) {
 // (shift·B − coupling·A)·d. It returns the diagonal of dᵀq, and each view's wallsᵀ·q.
 func (c *corrector) multiply(t *blas.Team, shifts []float32, coupling float32, turns []float32) (curvatures []float32, overlaps [2]singles) {
 	cols := len(shifts)
-	rs, ds, qs, walls := split(c.pencil, c.r), split(c.pencil, c.d), split(c.pencil, c.q), split(c.pencil, c.walls)
+	rs, ds, qs, constraints := split(c.pencil, c.r), split(c.pencil, c.d), split(c.pencil, c.q), split(c.pencil, c.constraints)
 	zeros := make([]float32, cols)
 	var means [2]singles
-	for side, v := range c.singles {
-		means[side] = sumSingles(t, 1, cols, len(v.ridge), func(partial singles, p blas.Tile) {
-			d := tileOf(p, ds[side])
+	for which, v := range c.singles {
+		means[which] = sumSingles(t, 1, cols, len(v.ridge), func(partial singles, p blas.Tile) {
+			d := tileOf(p, ds[which])
 			if turns == nil {
-				d.CopyFrom(tileOf(p, rs[side]))
+				d.CopyFrom(tileOf(p, rs[which]))
 			} else {
-				kernels.Combine(d, nil, d, turns, tileOf(p, rs[side]), nil)
+				kernels.Combine(d, nil, d, turns, tileOf(p, rs[which]), nil)
 			}
-			kernels.Combine(tileOf(p, qs[side]), v.ridge[p.Lo:p.Hi], d, shifts, d, zeros)
+			kernels.Combine(tileOf(p, qs[which]), v.ridge[p.Lo:p.Hi], d, shifts, d, zeros)
 			blas.Mul(nil, partial, 1, tileOf(p, v.mean), d, blas.TransA)
 		})
 	}
@@ -220,31 +230,31 @@ func (c *corrector) multiply(t *blas.Team, shifts []float32, coupling float32, t
 	sumBlock(group, c.q)
 	c.pencil.data.countPasses(1)
 	curvatures = make([]float32, cols)
-	for side, v := range c.singles {
-		centring, last := block.New[float32](1, cols), c.walls.Cols
+	for which, v := range c.singles {
+		centring, last := block.New[float32](1, cols), c.constraints.Cols
 		for j, shift := range shifts {
-			centring.Data[j] = coupling*means[1-side].Data[j] - shift*means[side].Data[j]
+			centring.Data[j] = coupling*means[1-which].Data[j] - shift*means[which].Data[j]
 		}
 		sums := sumSingles(t, last+1, cols, len(v.ridge), func(partial singles, p blas.Tile) {
-			q := tileOf(p, qs[side])
+			q := tileOf(p, qs[which])
 			blas.Mul(nil, q, 1, tileOf(p, v.mean), centring, blas.Add)
-			kernels.Dots(partial.Row(last), nil, tileOf(p, ds[side]), q)
-			blas.Mul(nil, partial.RowRange(0, last), 1, tileOf(p, walls[side]), q, blas.TransA)
+			kernels.Dots(partial.Row(last), nil, tileOf(p, ds[which]), q)
+			blas.Mul(nil, partial.RowRange(0, last), 1, tileOf(p, constraints[which]), q, blas.TransA)
 		})
 		addTo(curvatures, sums.Row(last))
-		overlaps[side] = sums.RowRange(0, last)
+		overlaps[which] = sums.RowRange(0, last)
 	}
 	return curvatures, overlaps
 }
 
 // descend moves x along d, and returns the squared norms of the new residual.
 func (c *corrector) descend(t *blas.Team, lengths []float32, overlaps [2]singles) []float32 {
-	xs, rs, ds, walls := split(c.pencil, c.x), split(c.pencil, c.r), split(c.pencil, c.d), split(c.pencil, c.walls)
+	xs, rs, ds, constraints := split(c.pencil, c.x), split(c.pencil, c.r), split(c.pencil, c.d), split(c.pencil, c.constraints)
 	squares := make([]float32, len(lengths))
-	for side, q := range split(c.pencil, c.q) {
+	for which, q := range split(c.pencil, c.q) {
 		addTo(squares, sumSingles(t, 1, q.Cols, q.Rows, func(partial singles, p blas.Tile) {
-			blas.Mul(nil, tileOf(p, q), -1, tileOf(p, walls[side]), overlaps[side], blas.Add)
-			kernels.Descend(partial.Data, nil, tileOf(p, xs[side]), tileOf(p, rs[side]), tileOf(p, ds[side]), tileOf(p, q), lengths)
+			blas.Mul(nil, tileOf(p, q), -1, tileOf(p, constraints[which]), overlaps[which], blas.Add)
+			kernels.Descend(partial.Data, nil, tileOf(p, xs[which]), tileOf(p, rs[which]), tileOf(p, ds[which]), tileOf(p, q), lengths)
 		}).Data)
 	}
 	return squares

@@ -42,7 +42,8 @@ func (v *view) eachTile(t *blas.Team, p blas.Tile, top, left, right int, visit f
 
 // mul sets dst to the rows of Z·w from top on.
 func (v *view) mul(t *blas.Team, dst block.Vectors, top int, w block.Vectors) {
-	if v.applyShift(); v.isSparse() {
+	v.applyShift()
+	if v.isSparse() {
 		csr.Mul(t, dst, 1, v.sparse.RowRange(top, top+dst.Rows), w, kernels.Addends[float64]{})
 		return
 	}

@@ -29,8 +29,8 @@ func scales(variance []float64, unit bool) []float64 {
 }
 
 // penalties returns the ridge of each column of a view, in the units of the data.
-func (r regularization) penalties(side int, variance []float64) []float64 {
-	p := repeat(r.ridge.of(side), len(variance))
+func (r regularization) penalties(which int, variance []float64) []float64 {
+	p := repeat(r.ridge.of(which), len(variance))
 	if r.unit {
 		floats.Mul(p, variance)
 	}
@@ -38,11 +38,11 @@ func (r regularization) penalties(side int, variance []float64) []float64 {
 }
 
 // bounds reports whether the ridge alone keeps a described view's eigenvalues above leastVisible.
-func (r regularization) bounds(side int, v *view) bool {
+func (r regularization) bounds(which int, v *view) bool {
 	if r.unit {
-		return r.ridge.of(side) >= leastVisible
+		return r.ridge.of(which) >= leastVisible
 	}
-	return r.ridge.of(side) >= leastVisible*slices.Max(v.variance)
+	return r.ridge.of(which) >= leastVisible*slices.Max(v.variance)
 }
 
 func (r regularization) boundsBoth(data views) bool {

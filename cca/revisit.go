@@ -20,14 +20,17 @@ const (
 	rankThreshold = 1e-8
 	// leastEigenvalue is the smallest that a covariance resolves.
 	leastEigenvalue = 1e-14
+	// leastRoughVariance is the smallest, of roughly white scores, that can be whitened accurately.
+	leastRoughVariance = 1e-6
 )
 
 // revisit completes the whiteners and cross, which cover only the sound columns.
 func (p *whitened) revisit(g space.Group, t *blas.Team, rows source) error {
 	var rough [2]block.Vectors
-	for side, w := range p.sides {
-		if rough[side] = w.remainders(t, p.statistics); rough[side].Cols != len(w.doubtful) {
-			return fmt.Errorf("%w in the covariance of %s", ErrRange, sideNames[side])
+	for which, w := range p.whiteners {
+		rough[which] = w.remainders(t, p.statistics)
+		if rough[which].Cols != len(w.doubtful) {
+			return fmt.Errorf("%w in the covariance of %s", ErrRange, viewNames[which])
 		}
 	}
 	images, among, err := p.measureScores(g, t, rows, rough)
@@ -35,22 +38,23 @@ func (p *whitened) revisit(g space.Group, t *blas.Team, rows source) error {
 		return err
 	}
 	// Each view's coordinates are now its sound ones, and then its rough ones.
-	x, y, split := p.sides[0], p.sides[1], rough[0].Cols
+	x, y, split := p.whiteners[0], p.whiteners[1], rough[0].Cols
 	images[0], images[1] = x.gather(t, images[0]), y.gather(t, images[1])
 	spans := [2][2]int{{0, split}, {split, among.Cols}}
-	part := func(m block.Vectors, side int) block.Vectors { return m.ColRange(spans[side][0], spans[side][1]) }
+	part := func(m block.Vectors, which int) block.Vectors { return m.ColRange(spans[which][0], spans[which][1]) }
 	if x.doubtful != nil {
 		p.cross = stacked(p.cross, block.Transpose(y.whiten(t, part(images[1], 0))))
 	}
-	if p.cross = block.Transpose(p.cross); y.doubtful != nil {
+	p.cross = block.Transpose(p.cross)
+	if y.doubtful != nil {
 		p.cross = stacked(p.cross, block.Transpose(stacked(x.whiten(t, part(images[0], 1)), part(among, 1).RowRange(0, split))))
 	}
-	for _, side := range []int{1, 0} {
-		if w := p.sides[side]; w.doubtful != nil {
-			own := part(among, side).RowRange(spans[side][0], spans[side][1])
-			p.cross = w.settle(t, rough[side], part(images[side], side), own, p.cross, p.shifts(side))
+	for _, which := range []int{1, 0} {
+		if w := p.whiteners[which]; w.doubtful != nil {
+			own := part(among, which).RowRange(spans[which][0], spans[which][1])
+			p.cross = w.settle(t, rough[which], part(images[which], which), own, p.cross, p.shifts(which))
 		}
-		if side == 1 {
+		if which == 1 {
 			p.cross = block.Transpose(p.cross)
 		}
 	}
@@ -64,7 +68,7 @@ func (w *whitener) remainders(t *blas.Team, m statistics) block.Vectors {
 	if w.doubtful == nil {
 		return block.Vectors{}
 	}
-	weights := m.covariances(t, w.selection, selection{w.side, pick(w.columns, w.doubtful), pick(w.scale, w.doubtful)}, false)
+	weights := m.covariances(t, w.selection, selection{w.which, pick(w.columns, w.doubtful), pick(w.scale, w.doubtful)}, false)
 	for at, i := range w.doubtful {
 		weights.Set(i, at, 1)
 	}
@@ -79,7 +83,8 @@ func (w *whitener) remainders(t *blas.Team, m statistics) block.Vectors {
 	if !blas.Cholesky(t, lengths.factor) {
 		return block.Vectors{}
 	}
-	if schur = sandwich(t, lengths, schur, lengths); !blas.Eigen(t, values, schur) {
+	schur = sandwich(t, lengths, schur, lengths)
+	if !blas.Eigen(t, values, schur) {
 		return block.Vectors{}
 	}
 	axes := scaled(t, nil, block.Transpose(schur), mapped(values, func(v float64) float64 { return 1 / math.Sqrt(max(v, leastEigenvalue)) }))
@@ -95,10 +100,11 @@ func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weigh
 	// A last column of ones gives the means of the scores and the number of rows.
 	centre, sums := block.New[float64](1, count+1), block.New[float64](count+1, count+1)
 	centre.Set(0, count, -1)
-	for side, w := range p.sides {
-		if images[side] = block.New[float64](len(w.variance), count); w.doubtful != nil {
-			weights[side] = w.spread(weights[side], len(w.variance))
-			blas.Mul(t, centre.ColRange(starts[side], starts[side+1]), 1, rowOf(p.offsets(side)), weights[side], 0)
+	for which, w := range p.whiteners {
+		images[which] = block.New[float64](len(w.variance), count)
+		if w.doubtful != nil {
+			weights[which] = w.spread(weights[which], len(w.variance))
+			blas.Mul(t, centre.ColRange(starts[which], starts[which+1]), 1, rowOf(p.offsets(which)), weights[which], 0)
 		}
 	}
 	var scores block.Vectors
@@ -106,15 +112,16 @@ func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weigh
 		for lo := 0; lo < batch[0].rows && g.Own.Err() == nil; lo += panelRows {
 			scores = scores.Reshape(min(panelRows, batch[0].rows-lo), count+1)
 			scores.Zero()
-			for side, v := range batch {
-				if v.applyShift(); !weights[side].Empty() {
-					v.mul(t, scores.ColRange(starts[side], starts[side+1]), lo, weights[side])
+			for which, v := range batch {
+				v.applyShift()
+				if !weights[which].Empty() {
+					v.mul(t, scores.ColRange(starts[which], starts[which+1]), lo, weights[which])
 				}
 			}
 			t.Update(scores, -1, columnOf(repeat(1, scores.Rows)), centre, true)
 			blas.Mul(t, sums, 1, scores, scores, blas.TransA|blas.Add)
-			for side, v := range batch {
-				v.addMulTrans(t, images[side], 1/n, lo, scores.ColRange(0, count))
+			for which, v := range batch {
+				v.addMulTrans(t, images[which], 1/n, lo, scores.ColRange(0, count))
 			}
 		}
 		return context.Cause(g.Own)
@@ -122,15 +129,16 @@ func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weigh
 	if err := agree(g, err); err != nil {
 		return images, among, err
 	}
-	if sumBlock(g, sums); sums.At(count, count) != n {
+	sumBlock(g, sums)
+	if sums.At(count, count) != n {
 		return images, among, fmt.Errorf("%w: nearly dependent columns need a second pass, which found %.0f rows instead of %.0f", ErrSize, sums.At(count, count), n)
 	}
 	sums = scaled(t, nil, sums.ColRange(0, count), repeat(1/n, count))
 	among, means := sums.RowRange(0, count), sums.RowRange(count, count+1)
 	blas.Mul(t, among, -1, means, means, blas.TransA|blas.Add)
-	for side, image := range images {
+	for which, image := range images {
 		sumBlock(g, image)
-		t.Update(image, -1, columnOf(p.offsets(side)), means, true)
+		t.Update(image, -1, columnOf(p.offsets(which)), means, true)
 	}
 	return images, among, nil
 }
@@ -159,7 +167,7 @@ func (w *whitener) settle(t *blas.Team, rough, image, c, cross block.Vectors, sh
 		floors[at] = rankThreshold*rankThreshold + math.Pow(epsilon*shift[col]*w.scale[at], 2)
 	}
 	floors = dots(t, floors, directions, directions)
-	kept, dropped := partition(c.Rows, func(i int) bool { return values[i] > max(floors[i], 1e-6) })
+	kept, dropped := partition(c.Rows, func(i int) bool { return values[i] > max(floors[i], leastRoughVariance) })
 	if dropped != nil {
 		null := gatherRows(block.Transpose(directions), dropped)
 		if overlaps := blas.Product(t, null, null, blas.TransB); blas.Cholesky(t, overlaps) {

@@ -55,8 +55,8 @@ func fitSampleSpace(g space.Group, t *blas.Team, data views, k int, reg regulari
 		return nil, err
 	}
 	weights := p.weights(t, white)
-	for side, r := range reductions {
-		weights[side] = r.lift(t, weights[side])
+	for which, r := range reductions {
+		weights[which] = r.lift(t, weights[which])
 	}
 	return canonical(g.Ctx, t, &multiplier{views: data[:]}, weights, reg)
 }
@@ -67,14 +67,15 @@ func (data views) reduce(ctx context.Context, t *blas.Team, reg regularization) 
 		return reductions, reduced, err
 	}
 	ranks := data.varying()
-	for side, v := range data {
-		if ranks[side] == 0 || v.reducible(reg.ridge.of(side)) && ranks[side] >= v.rows && reg.ridge.of(side) == 0 {
+	for which, v := range data {
+		if ranks[which] == 0 || v.reducible(reg.ridge.of(which)) && ranks[which] >= v.rows && reg.ridge.of(which) == 0 {
 			return reductions, reduced, checkWidths(0, v.rows, reg.ridge, ranks)
 		}
 	}
-	for side, v := range data {
-		reductions[side] = newReduction(v, reg.unit, v.reducible(reg.ridge.of(side)) && ranks[side] >= v.rows)
-		if reduced[side], err = reductions[side].reduce(ctx, t); err != nil {
+	for which, v := range data {
+		reductions[which] = newReduction(v, reg.unit, v.reducible(reg.ridge.of(which)) && ranks[which] >= v.rows)
+		reduced[which], err = reductions[which].reduce(ctx, t)
+		if err != nil {
 			return reductions, reduced, err
 		}
 	}
@@ -110,7 +111,8 @@ func (r *reduction) reduce(ctx context.Context, t *blas.Team) (*view, error) {
 			return nil, err
 		}
 		// The rows sum to zero, so the last is left out. The ridge dwarfs what other dependent rows need.
-		if r.factor = lenientFactor(t, products.RowRange(0, v.rows-1).ColRange(0, v.rows-1), epsilon); r.factor.Empty() {
+		r.factor = lenientFactor(t, products.RowRange(0, v.rows-1).ColRange(0, v.rows-1), epsilon)
+		if r.factor.Empty() {
 			return nil, fmt.Errorf("%w in the inner products of the rows of %s", ErrRange, v.name)
 		}
 	}

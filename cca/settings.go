@@ -24,7 +24,7 @@ const (
 // Ridge holds what is added to the diagonal of each view's covariance.
 type Ridge struct{ X, Y float64 }
 
-func (r Ridge) of(side int) float64 { return [2]float64{r.X, r.Y}[side] }
+func (r Ridge) of(which int) float64 { return [2]float64{r.X, r.Y}[which] }
 
 func (r Ridge) check() error {
 	if !(min(r.X, r.Y) >= 0 && max(r.X, r.Y) <= math.MaxFloat64) {

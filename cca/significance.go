@@ -95,7 +95,8 @@ func Permute(ctx context.Context, x, y mat.Matrix, count int, settings *Settings
 	}
 	null, rng := make(Permutations, count), rand.New(rand.NewPCG(s.Seed, 2))
 	for i := 0; i < count && err == nil; i++ {
-		if err = context.Cause(ctx); err == nil {
+		err = context.Cause(ctx)
+		if err == nil {
 			null[i], err = first(rng.Perm(data[0].rows))
 		}
 	}
@@ -124,16 +125,16 @@ func directShuffler(g space.Group, t *blas.Team, data views, reg regularization,
 		return nil, err
 	}
 	small := 1
-	if p.sides[0].rank() < p.sides[1].rank() {
+	if p.whiteners[0].rank() < p.whiteners[1].rank() {
 		small = 0
 	}
-	white := data[small].scores(t, p.sides[small].forward(t, block.Identity(p.sides[small].rank())), data[small].offset)
+	white := data[small].scores(t, p.whiteners[small].forward(t, block.Identity(p.whiteners[small].rank())), data[small].offset)
 	return func(order []int) (float64, error) {
-		cross := p.sides[1-small].adjoint(t, data[1-small].covariances(t, gatherRows(white, order)))
+		cross := p.whiteners[1-small].adjoint(t, data[1-small].covariances(t, gatherRows(white, order)))
 		top, err := topTriplets(g.Ctx, t, cross, 1, c)
 		if err != nil {
 			return 0, err
 		}
 		return top.values[0], nil
-	}, checkRanks(1, p.samples(), reg.ridge, [2]int{p.sides[0].rank(), p.sides[1].rank()})
+	}, checkRanks(1, p.samples(), reg.ridge, [2]int{p.whiteners[0].rank(), p.whiteners[1].rank()})
 }

@@ -24,9 +24,9 @@ type singleView struct {
 	mixed  singles // a panel's scores, ready for the transposed product
 }
 
-func (p *pencil) newSingleView(t *blas.Team, side int) *singleView {
-	v := p.data[side].asSparse()
-	lo, _ := p.span(side)
+func (p *pencil) newSingleView(t *blas.Team, which int) *singleView {
+	v := p.data[which].asSparse()
+	lo, _ := p.span(which)
 	s := &singleView{mean: block.New[float32](v.cols, 1), ridge: make([]float32, v.cols)}
 	factors := make([]float64, v.cols)
 	for j := range factors {
@@ -73,9 +73,9 @@ func addShiftedProduct(t *blas.Team, vs [2]*singleView, dst, x [2]singles, shift
 		kernels.Combine(vs[1].mixed.RowRange(top, bottom), nil, sy, shifts, sx, couplings)
 		kernels.Combine(sx, nil, sx, shifts, sy, couplings)
 	})
-	for side, v := range vs {
+	for which, v := range vs {
 		eachPanel(rows, func(lo, hi int) {
-			csr.Mul(t, dst[side], 1, v.panels[lo/panelRows], v.mixed.RowRange(lo, hi), kernels.Addends[float32]{V: dst[side], VScale: 1})
+			csr.Mul(t, dst[which], 1, v.panels[lo/panelRows], v.mixed.RowRange(lo, hi), kernels.Addends[float32]{V: dst[which], VScale: 1})
 		})
 	}
 }

@@ -18,7 +18,7 @@ const leastCorrelation = 1e-4
 type solution struct {
 	samples, iterations     int
 	correlations, residuals []float64
-	sides                   [2]fitted
+	views                   [2]fitted
 }
 
 // fitted is one view's part of a solution.
@@ -38,8 +38,8 @@ func (s *solution) within(tolerance float64) bool { return slices.Max(s.residual
 // setImages takes the result of multiplier.apply.
 func (s *solution) setImages(images []block.Vectors) {
 	k := images[0].Cols / 2
-	s.sides[0].own, s.sides[0].cross = images[0].ColRange(0, k), images[0].ColRange(k, 2*k)
-	s.sides[1].cross, s.sides[1].own = images[1].ColRange(0, k), images[1].ColRange(k, 2*k)
+	s.views[0].own, s.views[0].cross = images[0].ColRange(0, k), images[0].ColRange(k, 2*k)
+	s.views[1].cross, s.views[1].own = images[1].ColRange(0, k), images[1].ColRange(k, 2*k)
 }
 
 // regularized returns (C + ridge)·weights.
@@ -53,7 +53,7 @@ func (f *fitted) regularized(t *blas.Team) block.Vectors {
 func (s *solution) measure(t *blas.Team) {
 	k := len(s.correlations)
 	errors, norms := make([]float64, k), make([]float64, k)
-	for _, f := range s.sides {
+	for _, f := range s.views {
 		weights := make([]float64, len(f.variance))
 		for j, v := range f.variance {
 			if v > 0 {
@@ -76,37 +76,38 @@ func (s *solution) measure(t *blas.Team) {
 func canonical(ctx context.Context, t *blas.Team, m *multiplier, weights [2]block.Vectors, reg regularization) (*solution, error) {
 	k := weights[0].Cols
 	s := &solution{samples: m.views[0].samples()}
-	for side, v := range m.views {
-		s.sides[side] = fitted{
-			shift: v.shift, offset: v.offset, variance: v.variance, weights: weights[side],
-			penalty: reg.penalties(side, v.variance),
+	for which, v := range m.views {
+		s.views[which] = fitted{
+			shift: v.shift, offset: v.offset, variance: v.variance, weights: weights[which],
+			penalty: reg.penalties(which, v.variance),
 		}
 	}
 	s.setImages(m.apply(t, weights[:]...))
 	views(m.views).countPasses(1)
 	var bases [2]*whitener
-	for side, f := range s.sides {
+	for which, f := range s.views {
 		g := block.New[float64](k, k)
-		if t.Gram(g, f.weights, f.regularized(t)); !blas.Cholesky(t, g) {
+		t.Gram(g, f.weights, f.regularized(t))
+		if !blas.Cholesky(t, g) {
 			return nil, fmt.Errorf("%w: the views have fewer than %d correlated pairs", ErrCount, k)
 		}
-		bases[side] = &whitener{factor: g}
+		bases[which] = &whitener{factor: g}
 	}
 	cross := block.New[float64](k, k)
-	t.Gram(cross, weights[0], s.sides[0].cross)
+	t.Gram(cross, weights[0], s.views[0].cross)
 	turn, err := topTriplets(ctx, t, sandwich(t, bases[0], cross, bases[1]), k, control{})
 	if err != nil {
 		return nil, err
 	}
-	for side, basis := range bases {
-		blas.SolveUpper(t, basis.factor, turn.vectors[side])
+	for which, basis := range bases {
+		blas.SolveUpper(t, basis.factor, turn.vectors[which])
 	}
-	for side := range s.sides {
-		f := &s.sides[side]
-		f.turn = turn.vectors[side]
+	for which := range s.views {
+		f := &s.views[which]
+		f.turn = turn.vectors[which]
 		f.weights = blas.Product(t, f.weights, f.turn, 0)
-		t.Update(f.own, 1, f.own, turn.vectors[side], false)
-		t.Update(f.cross, 1, f.cross, turn.vectors[1-side], false)
+		t.Update(f.own, 1, f.own, turn.vectors[which], false)
+		t.Update(f.cross, 1, f.cross, turn.vectors[1-which], false)
 	}
 	s.correlations = turn.values
 	s.measure(t)
@@ -128,23 +129,23 @@ func (s *solution) model(t *blas.Team, settings Settings, method Method, passes 
 		Residuals:    s.residuals, Converged: converged, Samples: s.samples, Scaled: settings.Scale, Method: method,
 		Stats: Stats{Iterations: s.iterations, Passes: passes},
 	}
-	signs := s.sides[0].signs()
+	signs := s.views[0].signs()
 	var units [2][]float64 // each turns covariances with a view's scores into correlations
-	for side, f := range s.sides {
-		units[side] = dots(t, nil, f.weights, f.own)
-		for i, variance := range units[side] {
-			units[side][i] = signs[i] * inverse(math.Sqrt(max(variance, 0)))
+	for which, f := range s.views {
+		units[which] = dots(t, nil, f.weights, f.own)
+		for i, variance := range units[which] {
+			units[which][i] = signs[i] * inverse(math.Sqrt(max(variance, 0)))
 		}
 	}
-	for side, f := range s.sides {
+	for which, f := range s.views {
 		mean, standardize := slices.Clone(f.shift), scales(f.variance, true)
 		addTo(mean, f.offset)
-		*m.sides()[side] = View{
-			Names: slices.Clone(settings.names()[side]), Ridge: settings.Ridge.of(side), Rank: f.rank,
+		*m.views()[which] = View{
+			Names: slices.Clone(settings.names()[which]), Ridge: settings.Ridge.of(which), Rank: f.rank,
 			Mean: mean, Deviation: mapped(f.variance, math.Sqrt),
 			Weights:       export(t, nil, f.weights, signs),
-			Loadings:      export(t, standardize, f.own, units[side]),
-			CrossLoadings: export(t, standardize, f.cross, units[1-side]),
+			Loadings:      export(t, standardize, f.own, units[which]),
+			CrossLoadings: export(t, standardize, f.cross, units[1-which]),
 		}
 	}
 	return m
@@ -153,11 +154,12 @@ func (s *solution) model(t *blas.Team, settings Settings, method Method, passes 
 // signs makes the first of the nearly largest standardized weights of each
 // component positive. The margin keeps rounding error from deciding a tie.
 func (f *fitted) signs() []float64 {
+	const tieMargin = 1.0001
 	largest, signs := make([]float64, f.weights.Cols), repeat(1, f.weights.Cols)
 	for j, variance := range f.variance {
 		deviation := math.Sqrt(variance)
 		for i, w := range f.weights.Row(j) {
-			if size := math.Abs(w) * deviation; size > 1.0001*largest[i] {
+			if size := math.Abs(w) * deviation; size > tieMargin*largest[i] {
 				largest[i], signs[i] = size, math.Copysign(1, w)
 			}
 		}

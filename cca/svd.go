@@ -19,6 +19,8 @@ const (
 	smallShare = 1e-3
 	// mostSquareIterations is where a full eigendecomposition becomes the better bet.
 	mostSquareIterations = 300
+	// nearUnderflow is negligible, and its square is still a normal number.
+	nearUnderflow = 1e-100
 )
 
 // triplets are singular values, in descending order, with their left and right vectors.
@@ -86,7 +88,7 @@ func rightVectors(ctx context.Context, t *blas.Team, a block.Vectors, k int, c c
 // Noise of the size of rounding error gives a direction to columns that are zero.
 func resolveSmall(t *blas.Team, values []float64, head, left, right block.Vectors, largest float64) error {
 	project := func() { deflate(t, left, head) }
-	t.Combine(left, nil, noise(left.Rows, left.Cols, 4*epsilon*largest+1e-100), nil, left, nil)
+	t.Combine(left, nil, noise(left.Rows, left.Cols, 4*epsilon*largest+nearUnderflow), nil, left, nil)
 	project()
 	project()
 	var svd mat.SVD

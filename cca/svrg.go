@@ -26,8 +26,10 @@ type svrg struct {
 	values          []float64
 }
 
-// svrgEpochs is the paper's default.
-const svrgEpochs = 4
+const (
+	svrgEpochs    = 4    // the paper's default
+	stepsPerCheck = 1024 // of the context
+)
 
 func (p *pencil) innerSVRG(ctx context.Context, ridge Ridge, seed uint64) innerSolver {
 	return func(t *blas.Team) innerSolve {
@@ -42,23 +44,23 @@ func (p *pencil) solveBySVRG(ctx context.Context, t *blas.Team, solvers [2]*svrg
 		xs, gradients := split(p, x), split(p, gradient)
 		x.Zero()
 		for epoch := 0; epoch < epochs && ctx.Err() == nil; epoch++ {
-			for side := 0; side < len(xs) && epoch > 0; side++ {
-				covariances[side].apply(t, gradients[side], xs[side])
+			for which := 0; which < len(xs) && epoch > 0; which++ {
+				covariances[which].apply(t, gradients[which], xs[which])
 			}
 			t.Combine(gradient, nil, residual, repeat(-1, x.Cols), gradient, nil)
-			t.Run(len(xs), func(side, _ int) { solvers[side].epoch(ctx, xs[side], gradients[side]) })
+			t.Run(len(xs), func(which, _ int) { solvers[which].epoch(ctx, xs[which], gradients[which]) })
 			p.data.countPasses(1)
 		}
 		return nil
 	}
 }
 
-func (p *pencil) svrgOf(side int, ridge float64, seed uint64) *svrg {
-	lo, hi := p.span(side)
-	v := p.data[side]
+func (p *pencil) svrgOf(which int, ridge float64, seed uint64) *svrg {
+	lo, hi := p.span(which)
+	v := p.data[which]
 	s := &svrg{
 		view: v, scale: p.scale[lo:hi], mean: floats.MulTo(make([]float64, v.cols), p.scale[lo:hi], v.offset), ridge: ridge,
-		rng: rand.New(rand.NewPCG(seed, uint64(side))), at: make([]int32, v.cols), values: make([]float64, v.cols),
+		rng: rand.New(rand.NewPCG(seed, uint64(which))), at: make([]int32, v.cols), values: make([]float64, v.cols),
 	}
 	meanSquare, longest := floats.Dot(s.mean, s.mean), 0.0
 	for i := range v.rows {
@@ -84,7 +86,7 @@ func (s *svrg) epoch(ctx context.Context, x, g block.Vectors) {
 	k, decay, meanSquare := x.Cols, 1-s.stepSize*s.ridge, floats.Dot(s.mean, s.mean)
 	e, a, b, c := block.New[float64](x.Rows, k), 1.0, 0.0, make([]float64, k)
 	meanG, meanD, dot := blas.Product(nil, rowOf(s.mean), g, 0).Row(0), make([]float64, k), make([]float64, k)
-	for step := 0; step < s.view.rows && (step%1024 != 0 || ctx.Err() == nil); step++ {
+	for step := 0; step < s.view.rows && (step%stepsPerCheck != 0 || ctx.Err() == nil); step++ {
 		cols, z, overlap := s.row(s.rng.IntN(s.view.rows))
 		for i := range dot { // dot = xᵀd
 			dot[i] = overlap*c[i] - meanD[i]
@@ -93,7 +95,8 @@ func (s *svrg) epoch(ctx context.Context, x, g block.Vectors) {
 			floats.AddScaled(dot, a*z[at], e.Row(int(j)))
 			floats.AddScaled(dot, b*z[at], g.Row(int(j)))
 		}
-		if a, b = a*decay, b*decay-s.stepSize; a < 1e-100 {
+		a, b = a*decay, b*decay-s.stepSize
+		if a < nearUnderflow {
 			floats.Scale(a, e.Data)
 			a = 1
 		}

@@ -61,7 +61,8 @@ func CrossValidate(ctx context.Context, x, y mat.Matrix, k int, candidates []Rid
 	}
 	var parts []*moments
 	if method == Covariance && data.keepsFolds(folds) {
-		if parts, err = split.moments(g, t, data); err != nil {
+		parts, err = split.moments(g, t, data)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +125,7 @@ func (s scheme) trainer(ctx context.Context, t *blas.Team, training views, k int
 		if err != nil {
 			return weights, err
 		}
-		return [2]block.Vectors{found.sides[0].weights, found.sides[1].weights}, nil
+		return [2]block.Vectors{found.views[0].weights, found.views[1].weights}, nil
 	}, training.describe(t)
 }
 
@@ -135,7 +136,7 @@ func directTrainer(g space.Group, t *blas.Team, m *moments, rows source, k int, 
 		if err != nil {
 			return weights, err
 		}
-		white, err := p.pairs(g.Ctx, t, min(k, p.sides[0].rank(), p.sides[1].rank()), c)
+		white, err := p.pairs(g.Ctx, t, min(k, p.whiteners[0].rank(), p.whiteners[1].rank()), c)
 		if err != nil {
 			return weights, err
 		}

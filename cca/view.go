@@ -24,7 +24,7 @@ const (
 	widestRange = 1e60
 )
 
-var sideNames = [2]string{"X", "Y"}
+var viewNames = [2]string{"X", "Y"}
 
 // view stands for the matrix Z = data − shift. The shift of a column is one of
 // its values if its mean is large beside its spread, and otherwise zero. So sums
@@ -76,10 +76,11 @@ func (data views) countPasses(count int) {
 }
 
 func newViews(x, y mat.Matrix, names [2][]string) (data views, err error) {
-	if data[0], err = newView(sideNames[0], x, names[0]); err != nil {
+	data[0], err = newView(viewNames[0], x, names[0])
+	if err != nil {
 		return data, err
 	}
-	data[1], err = newView(sideNames[1], y, names[1])
+	data[1], err = newView(viewNames[1], y, names[1])
 	return data, err
 }
 
@@ -98,7 +99,8 @@ func newView(name string, m mat.Matrix, names []string) (*view, error) {
 		return nil, fmt.Errorf("%w: %s is nil", ErrSize, name)
 	}
 	v := &view{name: name, names: names, sweeps: new(int)}
-	if v.rows, v.cols = m.Dims(); v.cols == 0 {
+	v.rows, v.cols = m.Dims()
+	if v.cols == 0 {
 		return nil, fmt.Errorf("%w: %s has no columns", ErrSize, name)
 	}
 	if names != nil && len(names) != v.cols {
@@ -141,11 +143,13 @@ func (v *view) entries(i int, cols []int32, values []float64) (count int) {
 			at, stored := slices.BinarySearch(js, j)
 			copy(cols[count:], js[:at])
 			count += copy(values[count:], vs[:at])
-			if cols[count], values[count] = j, -v.shift[j]; stored {
+			cols[count], values[count] = j, -v.shift[j]
+			if stored {
 				values[count] += vs[at]
 				at++
 			}
-			if js, vs = js[at:], vs[at:]; values[count] != 0 {
+			js, vs = js[at:], vs[at:]
+			if values[count] != 0 {
 				count++
 			}
 		}

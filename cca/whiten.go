@@ -62,25 +62,28 @@ func (w *whitener) whiten(t *blas.Team, c block.Vectors) block.Vectors {
 	if !w.basis.Empty() {
 		rest = blas.Product(t, w.basis, c, blas.TransA)
 	}
-	if blas.SolveLower(t, w.factor, c); w.doubtful == nil {
+	blas.SolveLower(t, w.factor, c)
+	if w.doubtful == nil {
 		return c
 	}
 	return stacked(gatherRows(c, w.sound), rest)
 }
 
 // newWhitener factors as much of a view's covariance as its digits allow.
-func newWhitener(t *blas.Team, m statistics, side int, reg regularization) *whitener {
-	w := &whitener{selection: selection{side: side}, variance: m.variances(side)}
-	w.penalty = reg.penalties(side, w.variance)
-	if w.columns = indicesWhere(len(w.variance), func(col int) bool { return w.variance[col] > 0 }); w.columns == nil {
+func newWhitener(t *blas.Team, m statistics, which int, reg regularization) *whitener {
+	w := &whitener{selection: selection{which: which}, variance: m.variances(which)}
+	w.penalty = reg.penalties(which, w.variance)
+	w.columns = indicesWhere(len(w.variance), func(col int) bool { return w.variance[col] > 0 })
+	if w.columns == nil {
 		return w
 	}
-	places := m.places(side)
+	places := m.places(which)
 	slices.SortFunc(w.columns, func(a, b int) int { return cmp.Compare(places[a], places[b]) })
 	w.scale = mapped(w.columns, func(col int) float64 { return 1 / math.Sqrt(w.variance[col]+w.penalty[col]) })
 	for _, least := range leastPivots {
 		w.factor = w.correlations(t, m)
-		if factorDropping(t, w.factor, least); w.wellConditioned(t) {
+		factorDropping(t, w.factor, least)
+		if w.wellConditioned(t) {
 			break
 		}
 	}
@@ -117,9 +120,9 @@ func (w *whitener) ridgeShares() []float64 {
 // pairs are the singular triplets of cross.
 type whitened struct {
 	statistics
-	ridge Ridge
-	sides [2]*whitener
-	cross block.Vectors // Gxᵀ·Cxy·Gy
+	ridge     Ridge
+	whiteners [2]*whitener
+	cross     block.Vectors // Gxᵀ·Cxy·Gy
 	// revisited says that cross is more accurate than the moments.
 	revisited bool
 }
@@ -127,13 +130,13 @@ type whitened struct {
 // whiten reads the rows of the moments again if they do not decide the ranks.
 func whiten(g space.Group, t *blas.Team, m statistics, rows source, reg regularization) (*whitened, error) {
 	p := &whitened{statistics: m, ridge: reg.ridge}
-	for side := range p.sides {
-		p.sides[side] = newWhitener(t, m, side, reg)
-		if p.sides[side].columns == nil {
-			return nil, allConstant(side)
+	for which := range p.whiteners {
+		p.whiteners[which] = newWhitener(t, m, which, reg)
+		if p.whiteners[which].columns == nil {
+			return nil, allConstant(which)
 		}
 	}
-	x, y := p.sides[0], p.sides[1]
+	x, y := p.whiteners[0], p.whiteners[1]
 	p.cross = sandwich(t, x, m.covariances(t, x.selection, y.selection, false), y)
 	if x.doubtful != nil || y.doubtful != nil {
 		return p, p.revisit(g, t, rows)

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/matio"
 )
 
@@ -96,7 +97,7 @@ func (a *archive) readView(v *View, prefix string, k int) {
 
 func (a *archive) numbers(name string, shape ...int) []float64 {
 	array := a.arrays[name]
-	if array.Values == nil || !slices.Equal(array.Shape, shape) || slices.ContainsFunc(array.Values, func(v float64) bool { return !finite(v) }) {
+	if array.Values == nil || !slices.Equal(array.Shape, shape) || slices.ContainsFunc(array.Values, func(v float64) bool { return !dense.Finite(v) }) {
 		a.err = cmp.Or(a.err, fmt.Errorf("it needs an array %q of finite numbers, of shape %v", name, shape))
 		return []float64{0}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -24,7 +25,7 @@ const (
 	// widestSquares is widestRange for a sum of squares, over any number of rows.
 	widestSquares = 1e20 * widestRange * widestRange
 	// momentRounding bounds the relative error of a sum over the samples.
-	momentRounding = 1024 * epsilon
+	momentRounding = 1024 * dense.Epsilon
 )
 
 func (data views) chooseShifts() error {
@@ -91,7 +92,7 @@ func (v *view) findFault(suspect int) error {
 	cols, values := make([]int32, v.cols), make([]float64, v.cols)
 	for i := range v.rows {
 		for at, j := range cols[:v.entries(i, cols, values)] {
-			if !finite(values[at]) {
+			if !dense.Finite(values[at]) {
 				return fmt.Errorf("%w: %s has %g in row %d, %s (counting from 1)", ErrMissingValue, v.name, values[at], v.firstRow+i+1, v.columnName(int(j)))
 			}
 		}
@@ -105,8 +106,6 @@ func (v *view) columnName(j int) string {
 	}
 	return fmt.Sprint("column ", j+1)
 }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // checkSquares checks the sum of the squares of column j.
 func (v *view) checkSquares(j int, squares float64) error {
@@ -140,7 +139,7 @@ func (v *view) describe(t *blas.Team) error {
 			sums[j], squares[j] = sums[j]+value, squares[j]+value*value
 		}
 	} else {
-		ones := repeat(1, tileCols)
+		ones := dense.Repeat(1, tileCols)
 		t.Sum(moments, v.rows, v.cols, func(partial []float64, p blas.Tile) {
 			for left := 0; left < v.cols; left += tileCols {
 				v.eachTile(t, p, 0, left, min(left+tileCols, v.cols), func(_, _ int, z block.Vectors) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/space"
 )
 
@@ -87,7 +88,7 @@ func (s *solution) remeasure(t *blas.Team, p *whitened, white triplets) {
 	coordinates := solution{correlations: s.correlations}
 	for which, cross := range []block.Vectors{blas.Product(t, p.cross, v, 0), blas.Product(t, p.cross, u, blas.TransA)} {
 		z := white.vectors[which]
-		coordinates.views[which] = fitted{variance: repeat(1, z.Rows), penalty: repeat(0, z.Rows), weights: z, own: z, cross: cross}
+		coordinates.views[which] = fitted{variance: dense.Repeat(1, z.Rows), penalty: dense.Repeat(0, z.Rows), weights: z, own: z, cross: cross}
 	}
 	coordinates.measure(t)
 	s.residuals = slices.Clone(coordinates.residuals)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -115,11 +116,11 @@ func newDual(ctx context.Context, t *blas.Team, data views, reg regularization) 
 }
 
 func (d *dual) operator(apply func(t *blas.Team, dst, x block.Vectors)) operator {
-	return operator{diagonal: repeat(1, d.ky.Rows), definite: true, apply: apply}
+	return operator{diagonal: dense.Repeat(1, d.ky.Rows), definite: true, apply: apply}
 }
 
 func (d *dual) applyPx(t *blas.Team, dst, x block.Vectors) {
-	t.Combine(dst, nil, solved(t, d.xFactor, x), repeat(-1, x.Cols), x, nil)
+	t.Combine(dst, nil, solved(t, d.xFactor, x), dense.Repeat(-1, x.Cols), x, nil)
 }
 
 func (d *dual) applyPyInverse(t *blas.Team, dst, x block.Vectors) {
@@ -130,7 +131,7 @@ func (d *dual) applyPyInverse(t *blas.Team, dst, x block.Vectors) {
 // shift-and-invert at ρ = 1.
 func (d *dual) precondition(t *blas.Team, dst, x block.Vectors) {
 	image := symmetricProduct(t, d.ky, x)
-	t.Combine(dst, nil, symmetricProduct(t, d.ky, solved(t, d.sumFactor, image)), repeat(-1, x.Cols), image, nil)
+	t.Combine(dst, nil, symmetricProduct(t, d.ky, solved(t, d.sumFactor, image)), dense.Repeat(-1, x.Cols), image, nil)
 }
 
 // coefficients returns (Kx + I)⁻¹·x and Ky⁻¹·y, in the caller's order of the views.
@@ -143,7 +144,7 @@ func (d *dual) coefficients(t *blas.Team, x, y block.Vectors) (alphas [2]block.V
 func (data views) dualWeights(t *blas.Team, alphas [2]block.Vectors, reg regularization) (weights [2]block.Vectors) {
 	for which, v := range data {
 		alpha := alphas[which]
-		weights[which] = scaled(t, mapped(scales(v.variance, reg.unit), square), v.covariances(t, alpha), repeat(1/reg.ridge.of(which), alpha.Cols))
+		weights[which] = scaled(t, mapped(scales(v.variance, reg.unit), square), v.covariances(t, alpha), dense.Repeat(1/reg.ridge.of(which), alpha.Cols))
 	}
 	return weights
 }
@@ -175,7 +176,7 @@ func (d *dual) newtonStep(t *blas.Team, data views, s *solution, alphas [2]block
 		a := x.Clone()
 		d.applyPx(t, a, x)
 		d.applyPyInverse(t, dst, x)
-		t.Combine(dst, nil, dst, mapped(rho, square), a, repeat(-1, x.Cols))
+		t.Combine(dst, nil, dst, mapped(rho, square), a, dense.Repeat(-1, x.Cols))
 		blas.Mul(t, dst, 1, duals, blas.Product(t, duals, x, blas.TransA), blas.Add) // makes it definite on known
 	})
 	// A tie with the next correlation breaks the iteration off, and the caller judges what it gained.

@@ -4,8 +4,11 @@ import (
 	"math"
 	"math/bits"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 )
 
 // factorDropping is blas.Cholesky of the columns whose pivots exceed least. The
@@ -31,7 +34,7 @@ func factorDropping(t *blas.Team, a block.Vectors, least float64) {
 // it is faster than the Cholesky factorization of OpenBLAS, which blas may call.
 func factorAll(t *blas.Team, a block.Vectors) bool {
 	factorDropping(t, a, 0)
-	return finite(trace(a))
+	return dense.Finite(trace(a))
 }
 
 // solved returns (RᵀR)⁻¹·b.
@@ -59,9 +62,4 @@ func lenientFactor(t *blas.Team, a block.Vectors, rounding float64) block.Vector
 	return block.Vectors{}
 }
 
-func trace(a block.Vectors) (sum float64) {
-	for i := range a.Rows {
-		sum += a.At(i, i)
-	}
-	return sum
-}
+func trace(a block.Vectors) float64 { return floats.Sum(dense.Diagonal(a)) }

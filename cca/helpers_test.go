@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/matio"
 )
 
@@ -60,7 +61,7 @@ func wordCounts(n, dx, dy, topics int) (x, y *csr.Matrix) {
 			}
 			rows, cols = append(rows, int32(i/length)), append(cols, int32(word))
 		}
-		return must(csr.FromTriplets(n, words, rows, cols, repeat(1, len(rows))))
+		return must(csr.FromTriplets(n, words, rows, cols, dense.Repeat(1, len(rows))))
 	}
 	return view(dx, 1), view(dy, 2)
 }
@@ -71,7 +72,7 @@ func sparse(m mat.Matrix) *csr.Matrix { return must(csr.FromMatrix(m)) }
 func standardized(m mat.Matrix, unit bool) (z *mat.Dense, divisors []float64) {
 	z = mat.DenseCopyOf(m)
 	n, cols := z.Dims()
-	divisors = repeat(1, cols)
+	divisors = dense.Repeat(1, cols)
 	for j := range cols {
 		column := mat.Col(nil, j, z)
 		floats.AddConst(-column[0], column)
@@ -143,7 +144,7 @@ func checkWeights(t *testing.T, m *Model, x, y mat.Matrix) {
 		penalty.Mul(w.T(), &w)
 		penalty.Scale(v.Ridge, &penalty)
 		g.Add(&g, &penalty)
-		checkClose(t, "Wᵀ(C + ridge)W", g.RawMatrix().Data, diagonal(repeat(1, k)), 1e-8)
+		checkClose(t, "Wᵀ(C + ridge)W", g.RawMatrix().Data, diagonal(dense.Repeat(1, k)), 1e-8)
 	}
 	var cross mat.Dense
 	cross.Mul(scores[0].T(), &scores[1])

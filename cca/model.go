@@ -8,6 +8,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 )
 
 // Model holds canonical pairs, the most correlated first.
@@ -57,9 +58,9 @@ func (m *Model) views() [2]*View { return [2]*View{&m.X, &m.Y} }
 
 // export returns diag(w)·m·diag(a) without padding.
 func export(t *blas.Team, w []float64, m block.Vectors, a []float64) *mat.Dense {
-	dense := mat.NewDense(m.Rows, m.Cols, nil)
-	blas.Scale(t, block.FromDense(dense), w, m, a)
-	return dense
+	plain := mat.NewDense(m.Rows, m.Cols, nil)
+	blas.Scale(t, block.FromDense(plain), w, m, a)
+	return plain
 }
 
 // offCentreDeviations is the size of a mean from which it is subtracted before the
@@ -90,7 +91,7 @@ func (v *View) transform(name string, data mat.Matrix) (*mat.Dense, error) {
 	z.setShift(shift)
 	var scores *mat.Dense
 	blas.Borrow(func(t *blas.Team) { scores = export(t, nil, z.scores(t, block.FromDense(v.Weights), offset), nil) })
-	if !finite(mat.Sum(scores)) {
+	if !dense.Finite(mat.Sum(scores)) {
 		return nil, z.findFault(0)
 	}
 	return scores, nil
@@ -120,7 +121,7 @@ func (m *Model) Score(x, y mat.Matrix) (correlations []float64, err error) {
 
 // correlate returns the correlations of matching columns, which it centres.
 func correlate(t *blas.Team, a, b block.Vectors) []float64 {
-	ones := columnOf(repeat(1, a.Rows))
+	ones := columnOf(dense.Repeat(1, a.Rows))
 	for _, m := range []block.Vectors{a, b} {
 		t.Update(m, -1, ones, m.RowRange(0, 1).Clone(), true) // makes a constant column exactly zero
 		sums := block.New[float64](1, m.Cols)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/space"
 )
 
@@ -201,7 +202,7 @@ func (m *moments) apply(t *blas.Team, weights [2]block.Vectors) []block.Vectors 
 		blas.Mul(t, w.RowRange(last, last+1).ColRange(which*k, (which+1)*k), -1, rowOf(m.offsets(which)), part, 0)
 	}
 	image := symmetricProduct(t, m.sums, w)
-	blas.Scale(t, image, nil, image, repeat(1/float64(m.rows), 2*k))
+	blas.Scale(t, image, nil, image, dense.Repeat(1/float64(m.rows), 2*k))
 	return []block.Vectors{gatherRows(image, m.place[0]), gatherRows(image, m.place[1])}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/kernels"
 	"github.com/geneig/geneig/solver"
@@ -97,7 +98,8 @@ func (c *corrector) follow(t *blas.Team, p solver.Progress) {
 	c.constraints, c.halves = c.constraints.Reshape(c.r.Rows, k), c.halves.Reshape(c.r.Rows, k)
 	for which, half := range split(c.pencil, c.d) {
 		image := split(c.pencil, c.q)[which]
-		toHalves, toConstraints := inverseFactor(t, gramSingles(t, half, image)), inverseFactor(t, gramSingles(t, image, image))
+		toHalves, _ := dense.InverseFactor(t, gramSingles(t, half, image), 0)
+		toConstraints, _ := dense.InverseFactor(t, gramSingles(t, image, image), 0)
 		if toHalves.Empty() || toConstraints.Empty() {
 			c.constraints, c.halves = c.constraints.Reshape(c.r.Rows, 0), c.halves.Reshape(c.r.Rows, 0)
 			return
@@ -106,16 +108,6 @@ func (c *corrector) follow(t *blas.Team, p solver.Progress) {
 		blas.Mul(t, split(c.pencil, c.halves)[which], 1, half, narrowed(toHalves), 0)
 		blas.Mul(t, constraints, 1, image, narrowed(toConstraints), 0)
 	}
-}
-
-// inverseFactor returns R⁻¹ for g = RᵀR, or an empty matrix if g is not positive definite.
-func inverseFactor(t *blas.Team, g block.Vectors) block.Vectors {
-	if !blas.Cholesky(t, g) {
-		return block.Vectors{}
-	}
-	inverse := block.Identity(g.Rows)
-	blas.SolveUpper(t, g, inverse)
-	return inverse
 }
 
 func (c *corrector) reshape(cols int) {

@@ -4,6 +4,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -137,7 +138,7 @@ func covariancesWith(t *blas.Team, vs []*view, dst []block.Vectors, means block.
 // covariances returns the covariances of the columns with scores.
 func (v *view) covariances(t *blas.Team, scores block.Vectors) block.Vectors {
 	dst, means := block.New[float64](v.cols, scores.Cols), block.New[float64](1, scores.Cols)
-	t.Gram(means, columnOf(repeat(1/float64(v.rows), v.rows)), scores)
+	t.Gram(means, columnOf(dense.Repeat(1/float64(v.rows), v.rows)), scores)
 	covariancesWith(t, []*view{v}, []block.Vectors{dst}, means, scores.RowRange)
 	return dst
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/geneig/geneig/internal/dense"
 )
 
 // regularization says what is added to the covariances: the ridge, after the
@@ -17,7 +19,7 @@ type regularization struct {
 // scales returns what each column is multiplied by before the ridge is added,
 // which is zero for a constant column.
 func scales(variance []float64, unit bool) []float64 {
-	s := slices.Repeat([]float64{1}, len(variance))
+	s := dense.Repeat(1, len(variance))
 	for j, v := range variance {
 		if v == 0 {
 			s[j] = 0
@@ -30,7 +32,7 @@ func scales(variance []float64, unit bool) []float64 {
 
 // penalties returns the ridge of each column of a view, in the units of the data.
 func (r regularization) penalties(which int, variance []float64) []float64 {
-	p := repeat(r.ridge.of(which), len(variance))
+	p := dense.Repeat(r.ridge.of(which), len(variance))
 	if r.unit {
 		floats.Mul(p, variance)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/space"
 )
 
@@ -79,17 +80,23 @@ func (w *whitener) remainders(t *blas.Team, m statistics) block.Vectors {
 	for at, i := range w.doubtful {
 		weights.Set(i, at, -1)
 	}
-	lengths, values := &whitener{factor: blas.Product(t, weights, weights, blas.TransA|blas.Upper)}, make([]float64, schur.Rows)
-	if !blas.Cholesky(t, lengths.factor) {
+	toOrthonormal, values := orthonormalizer(t, weights), make([]float64, schur.Rows)
+	if toOrthonormal.Empty() {
 		return block.Vectors{}
 	}
-	schur = sandwich(t, lengths, schur, lengths)
+	schur = dense.Congruence(t, schur, toOrthonormal)
 	if !blas.Eigen(t, values, schur) {
 		return block.Vectors{}
 	}
 	axes := scaled(t, nil, block.Transpose(schur), mapped(values, func(v float64) float64 { return 1 / math.Sqrt(max(v, leastEigenvalue)) }))
-	blas.SolveUpper(t, lengths.factor, axes)
-	return blas.Product(t, weights, axes, 0)
+	return blas.Product(t, weights, blas.Product(t, toOrthonormal, axes, 0), 0)
+}
+
+// orthonormalizer returns the T that makes x·T orthonormal, or an empty matrix if
+// the columns of x are dependent.
+func orthonormalizer(t *blas.Team, x block.Vectors) block.Vectors {
+	factor, _ := dense.InverseFactor(t, blas.Product(t, x, x, blas.TransA|blas.Upper), 0)
+	return factor
 }
 
 // measureScores takes the scores for weights of the two selections side by side,
@@ -118,7 +125,7 @@ func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weigh
 					v.mul(t, scores.ColRange(starts[which], starts[which+1]), lo, weights[which])
 				}
 			}
-			t.Update(scores, -1, columnOf(repeat(1, scores.Rows)), centre, true)
+			t.Update(scores, -1, columnOf(dense.Repeat(1, scores.Rows)), centre, true)
 			blas.Mul(t, sums, 1, scores, scores, blas.TransA|blas.Add)
 			for which, v := range batch {
 				v.addMulTrans(t, images[which], 1/n, lo, scores.ColRange(0, count))
@@ -133,7 +140,7 @@ func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weigh
 	if sums.At(count, count) != n {
 		return images, among, fmt.Errorf("%w: nearly dependent columns need a second pass, which found %.0f rows instead of %.0f", ErrSize, sums.At(count, count), n)
 	}
-	sums = scaled(t, nil, sums.ColRange(0, count), repeat(1/n, count))
+	sums = scaled(t, nil, sums.ColRange(0, count), dense.Repeat(1/n, count))
 	among, means := sums.RowRange(0, count), sums.RowRange(count, count+1)
 	blas.Mul(t, among, -1, means, means, blas.TransA|blas.Add)
 	for which, image := range images {
@@ -157,22 +164,21 @@ func (w *whitener) settle(t *blas.Team, rough, image, c, cross block.Vectors, sh
 	blas.Mul(t, c, -1, image, image, blas.TransA|blas.Add)
 	blas.Mul(t, rest, -1, gatherRows(image, w.sound), sound, blas.TransA|blas.Add)
 	blas.SolveUpper(t, w.factor, image)
-	t.Combine(rough, nil, image, repeat(-1, image.Cols), rough, nil)
+	t.Combine(rough, nil, image, dense.Repeat(-1, image.Cols), rough, nil)
 
 	values := make([]float64, c.Rows)
 	blas.Eigen(t, values, c)
 	directions := blas.Product(t, rough, c, blas.TransB)
 	floors := make([]float64, len(w.columns)) // the variance of a column's own rounding error counts too
 	for at, col := range w.columns {
-		floors[at] = rankThreshold*rankThreshold + math.Pow(epsilon*shift[col]*w.scale[at], 2)
+		floors[at] = rankThreshold*rankThreshold + math.Pow(dense.Epsilon*shift[col]*w.scale[at], 2)
 	}
 	floors = dots(t, floors, directions, directions)
 	kept, dropped := partition(c.Rows, func(i int) bool { return values[i] > max(floors[i], leastRoughVariance) })
 	if dropped != nil {
-		null := gatherRows(block.Transpose(directions), dropped)
-		if overlaps := blas.Product(t, null, null, blas.TransB); blas.Cholesky(t, overlaps) {
-			blas.SolveLower(t, overlaps, null)
-			w.null = block.Transpose(null)
+		null := block.Transpose(gatherRows(block.Transpose(directions), dropped))
+		if toOrthonormal := orthonormalizer(t, null); !toOrthonormal.Empty() {
+			w.null = blas.Product(t, null, toOrthonormal, 0)
 		}
 	}
 	if kept == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/kernels"
 )
@@ -111,7 +112,7 @@ func (r *reduction) reduce(ctx context.Context, t *blas.Team) (*view, error) {
 			return nil, err
 		}
 		// The rows sum to zero, so the last is left out. The ridge dwarfs what other dependent rows need.
-		r.factor = lenientFactor(t, products.RowRange(0, v.rows-1).ColRange(0, v.rows-1), epsilon)
+		r.factor = lenientFactor(t, products.RowRange(0, v.rows-1).ColRange(0, v.rows-1), dense.Epsilon)
 		if r.factor.Empty() {
 			return nil, fmt.Errorf("%w in the inner products of the rows of %s", ErrRange, v.name)
 		}
@@ -189,7 +190,7 @@ func rowProducts[T block.Float](v *view, scale []float64) func() accumulator {
 
 // centre turns the upper triangle of the inner products of rows into that of the centred rows.
 func centre(t *blas.Team, k block.Vectors) {
-	means := symmetricProduct(t, k, columnOf(repeat(1/float64(k.Rows), k.Rows))).Data[:k.Rows]
+	means := symmetricProduct(t, k, columnOf(dense.Repeat(1/float64(k.Rows), k.Rows))).Data[:k.Rows]
 	grand := floats.Sum(means) / float64(k.Rows)
 	t.Run(k.Rows, func(i, _ int) {
 		row, own := k.Row(i)[i:], means[i]-grand
@@ -207,7 +208,7 @@ func (r *reduction) lift(t *blas.Team, w block.Vectors) block.Vectors {
 		alpha := block.New[float64](v.rows, w.Cols)
 		alpha.RowRange(0, pooled).CopyFrom(w.RowRange(0, pooled))
 		blas.SolveUpper(t, r.factor, alpha.RowRange(0, pooled))
-		t.Combine(weights, mapped(r.pooled, square), v.covariances(t, alpha), repeat(float64(v.rows), w.Cols), weights, nil)
+		t.Combine(weights, mapped(r.pooled, square), v.covariances(t, alpha), dense.Repeat(float64(v.rows), w.Cols), weights, nil)
 	}
 	return weights
 }

@@ -2,7 +2,6 @@ package cca
 
 import (
 	"math/rand/v2"
-	"slices"
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
@@ -61,8 +60,6 @@ func deflate(t *blas.Team, x, q block.Vectors) {
 
 func rowOf(v []float64) block.Vectors    { return block.Of(1, len(v), v) }
 func columnOf(v []float64) block.Vectors { return block.Of(len(v), 1, v) }
-
-func repeat(v float64, count int) []float64 { return slices.Repeat([]float64{v}, count) }
 
 // mapped returns f of each element.
 func mapped[S, D any](v []S, f func(S) D) []D {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -84,23 +85,23 @@ func canonical(ctx context.Context, t *blas.Team, m *multiplier, weights [2]bloc
 	}
 	s.setImages(m.apply(t, weights[:]...))
 	views(m.views).countPasses(1)
-	var bases [2]*whitener
+	var bases [2]block.Vectors
 	for which, f := range s.views {
 		g := block.New[float64](k, k)
 		t.Gram(g, f.weights, f.regularized(t))
-		if !blas.Cholesky(t, g) {
+		bases[which], _ = dense.InverseFactor(t, g, 0)
+		if bases[which].Empty() {
 			return nil, fmt.Errorf("%w: the views have fewer than %d correlated pairs", ErrCount, k)
 		}
-		bases[which] = &whitener{factor: g}
 	}
 	cross := block.New[float64](k, k)
 	t.Gram(cross, weights[0], s.views[0].cross)
-	turn, err := topTriplets(ctx, t, sandwich(t, bases[0], cross, bases[1]), k, control{})
+	turn, err := topTriplets(ctx, t, blas.Product(t, bases[0], blas.Product(t, cross, bases[1], 0), blas.TransA), k, control{})
 	if err != nil {
 		return nil, err
 	}
 	for which, basis := range bases {
-		blas.SolveUpper(t, basis.factor, turn.vectors[which])
+		turn.vectors[which] = blas.Product(t, basis, turn.vectors[which], 0)
 	}
 	for which := range s.views {
 		f := &s.views[which]
@@ -155,7 +156,7 @@ func (s *solution) model(t *blas.Team, settings Settings, method Method, passes 
 // component positive. The margin keeps rounding error from deciding a tie.
 func (f *fitted) signs() []float64 {
 	const tieMargin = 1.0001
-	largest, signs := make([]float64, f.weights.Cols), repeat(1, f.weights.Cols)
+	largest, signs := make([]float64, f.weights.Cols), dense.Repeat(1, f.weights.Cols)
 	for j, variance := range f.variance {
 		deviation := math.Sqrt(variance)
 		for i, w := range f.weights.Row(j) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -88,7 +89,7 @@ func rightVectors(ctx context.Context, t *blas.Team, a block.Vectors, k int, c c
 // Noise of the size of rounding error gives a direction to columns that are zero.
 func resolveSmall(t *blas.Team, values []float64, head, left, right block.Vectors, largest float64) error {
 	project := func() { deflate(t, left, head) }
-	t.Combine(left, nil, noise(left.Rows, left.Cols, 4*epsilon*largest+nearUnderflow), nil, left, nil)
+	t.Combine(left, nil, noise(left.Rows, left.Cols, 4*dense.Epsilon*largest+nearUnderflow), nil, left, nil)
 	project()
 	project()
 	var svd mat.SVD
@@ -108,7 +109,7 @@ func resolveSmall(t *blas.Team, values []float64, head, left, right block.Vector
 // squareOf returns the operator aᵀ·a. Its diagonal gives only the scale.
 func squareOf(a block.Vectors) operator {
 	var image block.Vectors
-	return operator{diagonal: repeat(1, a.Cols), apply: func(t *blas.Team, dst, x block.Vectors) {
+	return operator{diagonal: dense.Repeat(1, a.Cols), apply: func(t *blas.Team, dst, x block.Vectors) {
 		image = image.Reshape(a.Rows, x.Cols)
 		blas.Mul(t, image, 1, a, x, 0)
 		blas.Mul(t, dst, 1, a, image, blas.TransA)

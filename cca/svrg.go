@@ -8,6 +8,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 )
 
 // svrg solves with one view's regularized covariance by stochastic variance
@@ -47,7 +48,7 @@ func (p *pencil) solveBySVRG(ctx context.Context, t *blas.Team, solvers [2]*svrg
 			for which := 0; which < len(xs) && epoch > 0; which++ {
 				covariances[which].apply(t, gradients[which], xs[which])
 			}
-			t.Combine(gradient, nil, residual, repeat(-1, x.Cols), gradient, nil)
+			t.Combine(gradient, nil, residual, dense.Repeat(-1, x.Cols), gradient, nil)
 			t.Run(len(xs), func(which, _ int) { solvers[which].epoch(ctx, xs[which], gradients[which]) })
 			p.data.countPasses(1)
 		}

@@ -12,17 +12,15 @@ import (
 
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/memory"
 	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/kernels"
 )
 
-const (
-	epsilon = 0x1p-52
-	// widestRange bounds the spread of a column and its inverse, which keeps
-	// products of covariances in range.
-	widestRange = 1e60
-)
+// widestRange bounds the spread of a column and its inverse, which keeps
+// products of covariances in range.
+const widestRange = 1e60
 
 var viewNames = [2]string{"X", "Y"}
 
@@ -126,7 +124,7 @@ func newView(name string, m mat.Matrix, names []string) (*view, error) {
 
 // plainView returns the view of full columns that need no shift.
 func plainView(name string, z block.Vectors) *view {
-	return &view{name: name, rows: z.Rows, cols: z.Cols, dense: z, shift: make([]float64, z.Cols), filled: repeat(1, z.Cols), sweeps: new(int)}
+	return &view{name: name, rows: z.Rows, cols: z.Cols, dense: z, shift: make([]float64, z.Cols), filled: dense.Repeat(1, z.Cols), sweeps: new(int)}
 }
 
 // samples returns the number of rows on all ranks.

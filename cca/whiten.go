@@ -9,6 +9,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/space"
 )
 
@@ -87,7 +88,7 @@ func newWhitener(t *blas.Team, m statistics, which int, reg regularization) *whi
 			break
 		}
 	}
-	w.sound, w.doubtful = partition(len(w.columns), func(i int) bool { return finite(w.factor.At(i, i)) })
+	w.sound, w.doubtful = partition(len(w.columns), func(i int) bool { return dense.Finite(w.factor.At(i, i)) })
 	return w
 }
 
@@ -137,13 +138,10 @@ func whiten(g space.Group, t *blas.Team, m statistics, rows source, reg regulari
 		}
 	}
 	x, y := p.whiteners[0], p.whiteners[1]
-	p.cross = sandwich(t, x, m.covariances(t, x.selection, y.selection, false), y)
+	p.cross = x.whiten(t, m.covariances(t, x.selection, y.selection, false))
+	p.cross = block.Transpose(y.whiten(t, block.Transpose(p.cross)))
 	if x.doubtful != nil || y.doubtful != nil {
 		return p, p.revisit(g, t, rows)
 	}
 	return p, nil
-}
-
-func sandwich(t *blas.Team, x *whitener, c block.Vectors, y *whitener) block.Vectors {
-	return block.Transpose(y.whiten(t, block.Transpose(x.whiten(t, c))))
 }

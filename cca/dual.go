@@ -10,6 +10,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -75,7 +76,7 @@ func fitDual(ctx context.Context, t *blas.Team, data views, k int, reg regulariz
 		if err != nil || step == mostNewtonSteps || ctx.Err() != nil {
 			return nil
 		}
-		alphas = d.newtonStep(t, data, found, alphas, known)
+		alphas = d.newtonStep(ctx, t, data, found, alphas, known)
 	}
 }
 
@@ -155,7 +156,7 @@ func (data views) dualWeights(t *blas.Team, alphas [2]block.Vectors, reg regular
 //	(ρ²·Py⁻¹ − Px)·u = ρ·fy + Px·fx
 //
 // outside the span of known, and X's coefficients change by (Kx + I)⁻¹·(fx + u)/ρ.
-func (d *dual) newtonStep(t *blas.Team, data views, s *solution, alphas [2]block.Vectors, known block.Vectors) [2]block.Vectors {
+func (d *dual) newtonStep(ctx context.Context, t *blas.Team, data views, s *solution, alphas [2]block.Vectors, known block.Vectors) [2]block.Vectors {
 	rho := s.correlations
 	var scores, f [2]block.Vectors
 	for which, v := range data {
@@ -172,15 +173,19 @@ func (d *dual) newtonStep(t *blas.Team, data views, s *solution, alphas [2]block
 	t.Combine(rhs, nil, f[1], rho, rhs, nil)
 	d.applyPyInverse(t, duals, known) // the dual basis: knownᵀ·duals = I
 	blas.Mul(t, rhs, -1, duals, blas.Product(t, known, rhs, blas.TransA), blas.Add)
-	jacobian := d.operator(func(t *blas.Team, dst, x block.Vectors) {
+	jacobian := func(dst, x block.Vectors) {
 		a := x.Clone()
 		d.applyPx(t, a, x)
 		d.applyPyInverse(t, dst, x)
 		t.Combine(dst, nil, dst, mapped(rho, square), a, dense.Repeat(-1, x.Cols))
 		blas.Mul(t, dst, 1, duals, blas.Product(t, duals, x, blas.TransA), blas.Add) // makes it definite on known
-	})
+	}
+	cg := linsolve.CG{
+		Team: t, Multiply: jacobian, Tolerance: correctionTolerance, Stop: ctx.Err,
+		Precondition: func(dst, x block.Vectors) { d.precondition(t, dst, x) },
+	}
 	// A tie with the next correlation breaks the iteration off, and the caller judges what it gained.
-	_ = solver.PCG{Preconditioner: d.operator(d.precondition), Tolerance: correctionTolerance}.Prepare(t, jacobian)(u, rhs, mostDualSteps)
+	_, _ = cg.Solve(u, rhs, mostDualSteps)
 	t.Combine(f[0], nil, f[0], mapped(rho, inverse), u, mapped(rho, inverse))
 	for which, change := range d.coefficients(t, f[0], u) {
 		t.Combine(alphas[which], nil, change, nil, alphas[which], nil)

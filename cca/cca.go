@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/geneig/geneig/blas"
+	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/solver"
 )
@@ -29,6 +30,7 @@ var (
 	ErrMissingValue  = errors.New("missing value")
 	ErrRange         = errors.New("magnitude out of range")
 	ErrTooLarge      = errors.New("too large")
+	ErrMemory        = fault.ErrMemory
 	ErrNeedsRidge    = errors.New("a ridge is needed")
 	ErrNotApplicable = errors.New("not applicable")
 	ErrModel         = errors.New("not a valid model")
@@ -42,7 +44,8 @@ func Fit(ctx context.Context, x, y mat.Matrix, k int, settings *Settings) (*Mode
 		return nil, err
 	}
 	t := blas.NewTeam(s.Threads)
-	method, err := choose(t, s.Method, data, k, s.regularization(), s.Ridge)
+	need := func(method Method) footprint { return data.footprint(t, method, k, s.Ridge) }
+	method, err := choose(t, s.Method, data, k, s.regularization(), s.Ridge, s.control().budget, need)
 	if err := agree(g, err); err != nil {
 		return nil, err
 	}
@@ -50,9 +53,10 @@ func Fit(ctx context.Context, x, y mat.Matrix, k int, settings *Settings) (*Mode
 	if model == nil {
 		err = agree(g, err)
 	}
-	if s.Method == Auto && method == SampleSpace && k > 0 && errors.Is(err, solver.ErrStalled) {
-		// Inner products of rows hold only half the digits, which a tiny ridge may need.
-		if better, err := fitBy(g, t, Iterative, data, k, s); better != nil || model == nil {
+	if s.Method == Auto && method == SampleSpace && k > 0 && (errors.Is(err, solver.ErrStalled) || errors.Is(err, ErrMemory)) {
+		// Inner products of rows hold only half the digits, which a tiny ridge may need;
+		// and where the dual form gives up, the reduced views may not fit.
+		if better, err := fitBy(g, t, Iterative, data, k, s); better != nil || model == nil && !errors.Is(err, ErrMemory) {
 			return better, err
 		}
 	}
@@ -82,19 +86,22 @@ func begin(ctx context.Context, x, y mat.Matrix, k int, settings *Settings) (s S
 }
 
 func fitBy(g space.Group, t *blas.Team, method Method, data views, k int, s Settings) (*Model, error) {
+	c, err := s.control().reserve("the method "+string(method), data.footprint(t, method, k, s.Ridge))
+	if err != nil {
+		return nil, err
+	}
 	var found *solution
-	var err error
 	switch method {
 	case Covariance:
 		var m statistics
 		m, err = data.statistics(g, t)
 		if err == nil {
-			found, err = fitCovariances(g, t, m, data.whole, k, s.regularization(), s.control())
+			found, err = fitCovariances(g, t, m, data.whole, k, s.regularization(), c)
 		}
 	case SampleSpace:
-		found, err = fitSampleSpace(g, t, data, k, s.regularization(), s.control())
+		found, err = fitSampleSpace(g, t, data, k, s.regularization(), c)
 	default:
-		found, err = s.scheme(method).fit(g.Ctx, t, data, k, s.regularization(), s.control())
+		found, err = s.scheme(method).fit(g.Ctx, t, data, k, s.regularization(), c)
 	}
 	if found == nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/internal/ranks"
+	"github.com/geneig/geneig/internal/space"
 )
 
 const (
@@ -24,8 +25,9 @@ const (
 )
 
 // choose returns the method that was asked for, or else the cheapest that is safe
-// for ridges from least up to that of reg.
-func choose(t *blas.Team, asked Method, data views, k int, reg regularization, least Ridge) (Method, error) {
+// for ridges from least up to that of reg. Unless the budget allows both a
+// direct and the iterative method, it is the one that needs less memory.
+func choose(t *blas.Team, asked Method, data views, k int, reg regularization, least Ridge, budget space.Budget, need func(Method) footprint) (Method, error) {
 	if asked != Auto {
 		return asked, nil
 	}
@@ -47,12 +49,15 @@ func choose(t *blas.Team, asked Method, data views, k int, reg regularization, l
 	wide, narrow := max(orders[0], orders[1]), min(orders[0], orders[1])
 	directCost := gramCost + keptEntries*kept/2 + (wide*wide*wide+narrow*narrow*narrow)/6 + wide*narrow*(wide+narrow)/2
 	iterativeCost := typicalProducts * float64(k+guardColumns) * (entries + columnCost*float64(data[0].cols+data[1].cols))
+	directBytes, iterativeBytes := need(direct).total(), need(Iterative).total()
 	switch {
 	case k == 0:
 		return direct, nil
 	case wide+narrow > mostDirectOrder || direct == SampleSpace && n > mostSampleRows:
 		return Iterative, nil
-	case directCost <= iterativeCost:
+	case !budget.Allows(directBytes) && iterativeBytes < directBytes:
+		return Iterative, nil
+	case !budget.Allows(iterativeBytes) || directCost <= iterativeCost:
 		return direct, nil
 	}
 	if err := data.describe(t); err != nil || (regularization{least, reg.unit}).boundsBoth(data) {
@@ -74,17 +79,16 @@ func (v *view) productCost() float64 {
 	return float64(v.rows) * float64(v.cols)
 }
 
-// prepareRefits chooses a method for many fits, and returns the described views
-// and the regularization to use. It reduces wide views, which then suit the method
-// Covariance and are scaled already.
-func (data views) prepareRefits(ctx context.Context, t *blas.Team, asked Method, k int, reg regularization, least Ridge) (Method, views, regularization, error) {
-	method, err := choose(t, asked, data, k, reg, least)
-	if err == nil && method == SampleSpace {
-		_, data, err = data.reduce(ctx, t, reg)
-		method, reg.unit = Covariance, false
+// prepareRefits readies the views for many fits by a method, and returns what
+// those are to use. It reduces wide views, which then suit the method Covariance
+// and are scaled already.
+func (data views) prepareRefits(ctx context.Context, t *blas.Team, method Method, reg regularization) (Method, views, regularization, error) {
+	if method != SampleSpace {
+		return method, data, reg, data.describe(t)
 	}
+	_, reduced, err := data.reduce(ctx, t, reg)
 	if err == nil {
-		err = data.describe(t)
+		err = reduced.describe(t)
 	}
-	return method, data, reg, err
+	return Covariance, reduced, regularization{ridge: reg.ridge}, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/space"
 )
 
 // withDurations adds to x the times of a start and of an end, or else the
@@ -58,7 +59,7 @@ func TestAutoIteratesOnlyUnderARidgeThatCounts(t *testing.T) {
 		{stamps, Settings{Ridge: Ridge{1e-3, 1e-3}, Scale: true}, Iterative},
 	} {
 		_, _, data, _ := begin(t.Context(), c.x, y, 2, &c.s)
-		if got := must(choose(blas.NewTeam(0), Auto, data, 2, c.s.regularization(), c.s.Ridge)); got != c.want {
+		if got := must(choose(blas.NewTeam(0), Auto, data, 2, c.s.regularization(), c.s.Ridge, space.Budget{}, func(Method) footprint { return footprint{} })); got != c.want {
 			t.Errorf("%+v: got %s, want %s", c.s, got, c.want)
 		}
 	}

@@ -17,19 +17,19 @@ const whiteMargin = 0.03
 
 // statistics prepares views in memory for the direct method.
 func (data views) statistics(g space.Group, t *blas.Team) (statistics, error) {
-	if g.Ranks != nil || !data.prefersPairs() {
+	if !data.prefersPairs() {
 		return accumulate(g, t, data.whole)
 	}
 	data.countPasses(pairwisePasses)
 	return pairwise{data}, data.describe(t)
 }
 
-func (data views) whiten(g space.Group, t *blas.Team, reg regularization) (*whitened, error) {
+func (data views) whiten(g space.Group, t *blas.Team, reg regularization, budget space.Budget) (*whitened, error) {
 	m, err := data.statistics(g, t)
 	if err != nil {
 		return nil, err
 	}
-	return whiten(g, t, m, data.whole, reg)
+	return whiten(g, t, m, data.whole, reg, budget)
 }
 
 // fitCovariances solves from m, the statistics of rows.
@@ -37,13 +37,13 @@ func fitCovariances(g space.Group, t *blas.Team, m statistics, rows source, k in
 	if err := checkCount(k, m.samples(), len(m.shifts(0)), len(m.shifts(1))); err != nil {
 		return nil, err
 	}
-	p, err := whiten(g, t, m, rows, reg)
+	p, err := whiten(g, t, m, rows, reg, c.budget)
 	if err != nil {
 		return nil, err
 	}
 	found, err := p.solve(g.Ctx, t, k, c.tightened(whiteMargin))
 	if err == nil && !found.within(c.tolerance) {
-		return p.solve(g.Ctx, t, k, control{})
+		return p.solve(g.Ctx, t, k, c.tightened(0))
 	}
 	return found, err
 }

@@ -43,16 +43,15 @@ const (
 	singleRounding = 0x1p-24
 )
 
-// suitsDual reports whether described views, and k pairs of them, are as dual needs them.
-func (data views) suitsDual(k int, reg regularization) bool {
-	n, varying := data[0].rows, data.varying()
-	return k > 0 && n >= leastRowsPerPair*(k+guardColumns) && min(reg.ridge.X, reg.ridge.Y) > 0 && reg.boundsBoth(data) &&
-		max(varying[0], varying[1]) >= n && min(varying[0], varying[1]) >= k
+// dualShape reports whether k pairs of views with n rows and these widths suit dual.
+func dualShape(n, k int, widths [2]int, ridge Ridge) bool {
+	return k > 0 && n >= leastRowsPerPair*(k+guardColumns) && min(ridge.X, ridge.Y) > 0 &&
+		max(widths[0], widths[1]) >= n && min(widths[0], widths[1]) >= k
 }
 
 // fitDual returns nil unless it applies and reaches the tolerance.
 func fitDual(ctx context.Context, t *blas.Team, data views, k int, reg regularization, c control) *solution {
-	if !data.suitsDual(k, reg) {
+	if !dualShape(data[0].rows, k, data.varying(), reg.ridge) || !reg.boundsBoth(data) {
 		return nil
 	}
 	d := newDual(ctx, t, data, reg)

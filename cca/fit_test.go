@@ -241,6 +241,7 @@ func TestBadInput(t *testing.T) {
 		{x, y, 1, Settings{Ridge: Ridge{0, -1}}, ErrSetting, "not negative"},
 		{x, y, 1, Settings{Ridge: Ridge{math.NaN(), 1}}, ErrSetting, "finite"},
 		{x, y, 1, Settings{Method: "pls"}, ErrSetting, "pls"},
+		{x, y, 1, Settings{MemoryLimit: -1}, ErrSetting, "memory limit"},
 		{x, y, 1, Settings{SVRG: true}, ErrSetting, "rgccalin"},
 		{wide, y, 1, Settings{}, ErrNeedsRidge, "trivially 1"},
 		{y, wide.Slice(0, 100, 0, 120), 1, Settings{Ridge: Ridge{1, 0}}, ErrNeedsRidge, "Y has too many features"},

@@ -38,11 +38,6 @@ func (data views) batches(rows []int) source {
 	}
 }
 
-// keepsFolds reports whether the moments of that many folds are few enough to keep.
-func (data views) keepsFolds(count int) bool {
-	return float64(count)*square(float64(data[0].cols+data[1].cols+1)) <= square(mostDirectOrder)
-}
-
 // moments returns those of each fold.
 func (f folding) moments(g space.Group, t *blas.Team, data views) (parts []*moments, err error) {
 	parts = make([]*moments, f.count)
@@ -55,9 +50,9 @@ func (f folding) moments(g space.Group, t *blas.Team, data views) (parts []*mome
 // momentsWithout returns the moments of the training rows, those outside a fold.
 // It adds up the other folds' parts, if there are any. Subtracting one from the
 // total would leave noise in columns that vary only there.
-func momentsWithout(g space.Group, t *blas.Team, data views, training []int, parts []*moments, fold int) (*moments, error) {
+func momentsWithout(g space.Group, t *blas.Team, data views, training source, parts []*moments, fold int) (*moments, error) {
 	if parts == nil {
-		return accumulate(g, t, data.batches(training))
+		return accumulate(g, t, training)
 	}
 	sum, err := newMoments(data)
 	if err != nil {

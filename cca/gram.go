@@ -81,12 +81,18 @@ type denseWorker[T block.Float] struct {
 }
 
 // A task sums a tile of tileSide² in a buffer, from stripDepth rows of its strips at a
-// time, which fits the second-level cache. The sum itself is touched once a panel.
+// time, which fits the second-level cache.
 const (
 	stripBytes = 192
 	stripDepth = 192
 	tileSide   = 192
 )
+
+// panelDepth grows with the sum, which is touched once a panel.
+func panelDepth(order int) int {
+	const orderPerStrip, mostStrips = 256, 6
+	return stripDepth * min(1+order/orderPerStrip, mostStrips)
+}
 
 func (g *denseGram[T]) width() int { return stripBytes / int(unsafe.Sizeof(T(0))) }
 
@@ -96,7 +102,7 @@ func (g *denseGram[T]) strip(s, order int) block.Matrix[T] {
 
 func (g *denseGram[T]) add(t *blas.Team, sum block.Vectors, lo, hi int) {
 	order, tiles := sum.Cols, (sum.Cols+tileSide-1)/tileSide
-	count, deepest := (order+g.width()-1)/g.width(), stripDepth*min(1+order/256, 6)
+	count, deepest := (order+g.width()-1)/g.width(), panelDepth(order)
 	if g.workers == nil {
 		g.blank, g.workers = make([]bool, count), make([]denseWorker[T], t.Threads())
 	}

@@ -18,7 +18,7 @@ const pairwisePasses = 3
 
 // prefersPairs reports whether multiplying entries pair by pair beats forming moments.
 func (data views) prefersPairs() bool {
-	if !data[0].isSparse() || !data[1].isSparse() || data[0].cols+data[1].cols > mostDirectOrder {
+	if data[0].group.Ranks != nil || !data[0].isSparse() || !data[1].isSparse() || data[0].cols+data[1].cols > mostDirectOrder {
 		return false
 	}
 	nonzeros := float64(len(data[0].sparse.Values)+len(data[1].sparse.Values)) / float64(data[0].rows)

@@ -55,10 +55,10 @@ const leastColumnsPerPair = 4
 func (data views) suitsCorrector(k int) bool {
 	var sparse, full float64
 	for _, v := range data {
-		if v.isSparse() {
-			sparse += v.productCost()
+		if v.isSparse() || v.isMostlyZero() {
+			sparse += v.nonzeros()
 		} else {
-			full += sparseEntryCost * v.productCost()
+			full += v.productCost()
 		}
 	}
 	comm := data[0].group.Ranks

@@ -25,8 +25,13 @@ const (
 	leastRoughVariance = 1e-6
 )
 
+const revisitWork = "the second pass for nearly dependent columns"
+
 // revisit completes the whiteners and cross, which cover only the sound columns.
-func (p *whitened) revisit(g space.Group, t *blas.Team, rows source) error {
+func (p *whitened) revisit(g space.Group, t *blas.Team, rows source, budget space.Budget) error {
+	if err := budget.Require(revisitWork, p.revisitBytes()); err != nil {
+		return err
+	}
 	var rough [2]block.Vectors
 	for which, w := range p.whiteners {
 		rough[which] = w.remainders(t, p.statistics)
@@ -34,7 +39,7 @@ func (p *whitened) revisit(g space.Group, t *blas.Team, rows source) error {
 			return fmt.Errorf("%w in the covariance of %s", ErrRange, viewNames[which])
 		}
 	}
-	images, among, err := p.measureScores(g, t, rows, rough)
+	images, among, err := p.measureScores(g, t, rows, rough, budget.Less(p.revisitBytes()))
 	if err != nil {
 		return err
 	}
@@ -101,7 +106,7 @@ func orthonormalizer(t *blas.Team, x block.Vectors) block.Vectors {
 
 // measureScores takes the scores for weights of the two selections side by side,
 // and returns their covariances with each view's columns and among themselves.
-func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weights [2]block.Vectors) (images [2]block.Vectors, among block.Vectors, err error) {
+func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weights [2]block.Vectors, budget space.Budget) (images [2]block.Vectors, among block.Vectors, err error) {
 	n, starts := float64(p.samples()), [3]int{0, weights[0].Cols, weights[0].Cols + weights[1].Cols}
 	count := starts[2]
 	// A last column of ones gives the means of the scores and the number of rows.
@@ -116,6 +121,9 @@ func (p *whitened) measureScores(g space.Group, t *blas.Team, rows source, weigh
 	}
 	var scores block.Vectors
 	err = rows(func(batch views) error {
+		if err := budget.Require(revisitWork, batch.copyBytes()); err != nil {
+			return err
+		}
 		for lo := 0; lo < batch[0].rows && g.Own.Err() == nil; lo += panelRows {
 			scores = scores.Reshape(min(panelRows, batch[0].rows-lo), count+1)
 			scores.Zero()

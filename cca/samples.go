@@ -42,12 +42,17 @@ func fitSampleSpace(g space.Group, t *blas.Team, data views, k int, reg regulari
 	if found := fitDual(g.Ctx, t, data, k, reg, c); found != nil {
 		return found, nil
 	}
+	need := data.reducedFootprint(t, k, reg.ridge) // more than was planned, if the dual form gave up
+	c, err := c.reserve("reducing the views", need.plus(-data.sampleSpaceFootprint(t, k, reg.ridge).own))
+	if err != nil {
+		return nil, err
+	}
 	reductions, reduced, err := data.reduce(g.Ctx, t, reg)
 	if err != nil {
 		return nil, err
 	}
 	data.countPasses(1) // lifting the weights
-	p, err := reduced.whiten(g, t, regularization{ridge: reg.ridge})
+	p, err := reduced.whiten(g, t, regularization{ridge: reg.ridge}, c.budget)
 	if err != nil {
 		return nil, err
 	}

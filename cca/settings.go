@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/geneig/geneig/blas"
+	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -53,6 +54,10 @@ type Settings struct {
 	MaxIterations int
 	// Threads limits the fit. The default is GOMAXPROCS.
 	Threads int
+	// MemoryLimit is the number of bytes that a fit may hold beyond its input, on
+	// each rank. Auto plans within it, and work that is estimated to exceed it is
+	// refused with ErrMemory. Zero means no limit.
+	MemoryLimit int64
 	// Seed selects random starts, folds and permutations.
 	Seed uint64
 	// Progress is called after each step of Iterative and RgCCALin.
@@ -77,6 +82,8 @@ func checkSettings(settings *Settings, k int) (Settings, error) {
 		problem = fmt.Sprintf("tolerance %g is not between 0 and 1", s.Tolerance)
 	case min(s.MaxIterations, s.InnerIters, s.Threads) < 0:
 		problem = "the numbers of iterations and of threads cannot be negative"
+	case s.MemoryLimit < 0:
+		problem = "the memory limit cannot be negative"
 	case (s.SVRG || s.InnerIters > 0) && s.Method != RgCCALin:
 		problem = "only the method rgccalin has an inner solver"
 	default:
@@ -94,15 +101,23 @@ func (s Settings) regularization() regularization { return regularization{s.Ridg
 func (s Settings) scheme(method Method) scheme { return scheme{method, s.SVRG, s.InnerIters} }
 
 func (s Settings) control() control {
-	return control{tolerance: s.Tolerance, maxIterations: s.MaxIterations, seed: s.Seed, progress: s.Progress}
+	return control{tolerance: s.Tolerance, maxIterations: s.MaxIterations, seed: s.Seed, progress: s.Progress, budget: space.NewBudget(s.MemoryLimit)}
 }
 
-// control steers an eigensolve.
+// control steers an eigensolve, and bounds its memory.
 type control struct {
 	tolerance     float64
 	maxIterations int
 	seed          uint64
 	progress      func(solver.Progress)
+	budget        space.Budget // the same on all ranks
+}
+
+// reserve returns the control with the memory that is left once some work holds its own.
+func (c control) reserve(work string, need footprint) (control, error) {
+	err := c.budget.Require(work, need.total())
+	c.budget = c.budget.Less(margin * need.own)
+	return c, err
 }
 
 // tightened returns the control with a share of the tolerance.

@@ -18,7 +18,7 @@ import (
 // the samples, and all repeat the rest of the work, with the same bits.
 
 var errorKinds = []error{
-	ErrSize, ErrSetting, ErrCount, ErrMissingValue, ErrRange, ErrTooLarge, ErrNeedsRidge, solver.ErrNotConverged, csr.ErrInvalid,
+	ErrSize, ErrSetting, ErrCount, ErrMissingValue, ErrRange, ErrTooLarge, ErrMemory, ErrNeedsRidge, solver.ErrNotConverged, csr.ErrInvalid,
 }
 
 // mostSummed is the number of values in one sum over the ranks. It bounds the
@@ -65,7 +65,7 @@ func checkAlike(s Settings, data views, k int) error {
 	switch {
 	case s.Ranks == nil:
 		return nil
-	case !ranks.Same(s.Ranks, fmt.Sprint([]any{k, s.Ridge, s.Scale, s.Method, s.SVRG, s.InnerIters, s.Tolerance, s.MaxIterations, s.Seed})):
+	case !ranks.Same(s.Ranks, fmt.Sprint([]any{k, s.Ridge, s.Scale, s.Method, s.SVRG, s.InnerIters, s.Tolerance, s.MaxIterations, s.Seed, s.MemoryLimit})):
 		return fmt.Errorf("%w: %s", ErrSetting, ranks.Unlike)
 	case !ranks.Same(s.Ranks, fmt.Sprint(data[0].cols, data[1].cols)):
 		return fmt.Errorf("%w: the ranks have different numbers of columns", ErrSize)

@@ -83,15 +83,24 @@ func Permute(ctx context.Context, x, y mat.Matrix, count int, settings *Settings
 		return nil, err
 	}
 	t := blas.NewTeam(s.Threads)
-	method, data, reg, err := data.prepareRefits(ctx, t, s.Method, 1, s.regularization(), s.Ridge)
+	need := func(method Method) footprint { return data.shufflingFootprint(t, method, s.Ridge) }
+	method, err := choose(t, s.Method, data, 1, s.regularization(), s.Ridge, s.control().budget, need)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.control().refit(shuffleTolerance).reserve("a permutation test by the method "+string(method), need(method))
+	if err != nil {
+		return nil, err
+	}
+	method, data, reg, err := data.prepareRefits(ctx, t, method, s.regularization())
 	if err != nil {
 		return nil, err
 	}
 	var first shuffler
 	if method == Covariance {
-		first, err = directShuffler(g, t, data, reg, s.control().refit(shuffleTolerance))
+		first, err = directShuffler(g, t, data, reg, c)
 	} else {
-		first = s.scheme(method).shuffler(ctx, t, data, reg, s.control().refit(shuffleTolerance))
+		first = s.scheme(method).shuffler(ctx, t, data, reg, c)
 	}
 	null, rng := make(Permutations, count), rand.New(rand.NewPCG(s.Seed, 2))
 	for i := 0; i < count && err == nil; i++ {
@@ -120,7 +129,7 @@ func (s scheme) shuffler(ctx context.Context, t *blas.Team, data views, reg regu
 }
 
 func directShuffler(g space.Group, t *blas.Team, data views, reg regularization, c control) (shuffler, error) {
-	p, err := data.whiten(g, t, reg)
+	p, err := data.whiten(g, t, reg, c.budget)
 	if err != nil {
 		return nil, err
 	}

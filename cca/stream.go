@@ -30,11 +30,21 @@ func FitBatches(ctx context.Context, batches Batches, k int, settings *Settings)
 		return nil, fmt.Errorf("%w: a streamed fit needs batches and the method covariance", ErrSetting)
 	}
 	g, t, rows := space.NewGroup(ctx, nil), blas.NewTeam(s.Threads), &stream{batches: batches, names: s.names()}
-	m, err := accumulate(g, t, rows.each)
+	var c control
+	m, err := accumulate(g, t, func(visit func(views) error) error {
+		return rows.each(func(batch views) (err error) {
+			p, q := batch[0].cols, batch[1].cols
+			c, err = s.control().reserve("a streamed fit", covarianceFootprint(t, batch[0].rows, p, q, cmp.Or(k, min(p, q))))
+			if err != nil {
+				return err
+			}
+			return visit(batch)
+		})
+	})
 	if err != nil {
 		return nil, err
 	}
-	found, err := fitCovariances(g, t, m, rows.each, k, s.regularization(), s.control())
+	found, err := fitCovariances(g, t, m, rows.each, k, s.regularization(), c)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cca
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -72,7 +73,9 @@ func rightVectors(ctx context.Context, t *blas.Team, a block.Vectors, k int, c c
 		if result, err := solver.Solve(ctx, squareOf(a), nil, k, settings); err == nil {
 			return block.FromDense(result.Vectors), nil
 		}
-		if err := context.Cause(ctx); err != nil {
+	}
+	if fewTriplets(k, a.Cols) { // the plan counted on the iteration
+		if err := cmp.Or(context.Cause(ctx), c.budget.Require("a full decomposition of the cross-covariance", eigenMatrices*matrixBytes(a.Cols, a.Cols))); err != nil {
 			return block.Vectors{}, err
 		}
 	}

@@ -51,31 +51,36 @@ func CrossValidate(ctx context.Context, x, y mat.Matrix, k int, candidates []Rid
 		}
 		least, most = Ridge{min(least.X, ridge.X), min(least.Y, ridge.Y)}, Ridge{max(most.X, ridge.X), max(most.Y, ridge.Y)}
 	}
-	t, c, split := blas.NewTeam(s.Threads), s.control().refit(max(s.Tolerance, foldTolerance)), newFolding(n, folds, s.Seed)
-	method, data, reg, err := data.prepareRefits(ctx, t, s.Method, k, regularization{most, s.Scale}, least)
+	t, reg := blas.NewTeam(s.Threads), regularization{most, s.Scale}
+	need := func(method Method) footprint { return data.foldingFootprint(t, method, k, folds, most) }
+	method, err := choose(t, s.Method, data, k, reg, least, s.control().budget, need)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.control().refit(max(s.Tolerance, foldTolerance)).reserve("cross-validation by the method "+string(method), need(method))
+	if err != nil {
+		return nil, err
+	}
+	method, data, reg, err = data.prepareRefits(ctx, t, method, reg)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkRanks(k, n, Ridge{1, 1}, data.varying()); err != nil {
 		return nil, err
 	}
-	var parts []*moments
-	if method == Covariance && data.keepsFolds(folds) {
-		parts, err = split.moments(g, t, data)
+	split := newFolding(n, folds, s.Seed)
+	trainerFor := func(fold int) (trainer, error) {
+		return s.scheme(method).trainer(ctx, t, data.take(split.rows(fold, false)), k, reg.unit, c)
+	}
+	if method == Covariance {
+		trainerFor, err = directTrainers(g, t, data, split, k, reg.unit, c)
 		if err != nil {
 			return nil, err
 		}
 	}
 	scores := make([]float64, len(candidates))
 	for fold := range folds {
-		var train trainer
-		if training := split.rows(fold, false); method == Covariance {
-			var m *moments
-			m, err = momentsWithout(g, t, data, training, parts, fold)
-			train = directTrainer(g, t, m, data.batches(training), k, reg.unit, c)
-		} else {
-			train, err = s.scheme(method).trainer(ctx, t, data.take(training), k, reg.unit, c)
-		}
+		train, err := trainerFor(fold)
 		if err != nil {
 			return nil, err
 		}
@@ -129,10 +134,27 @@ func (s scheme) trainer(ctx context.Context, t *blas.Team, training views, k int
 	}, training.describe(t)
 }
 
+// directTrainers returns the trainer for each fold. It keeps the moments of the
+// folds if they fit, and otherwise forms those of the training rows afresh.
+func directTrainers(g space.Group, t *blas.Team, data views, split folding, k int, unit bool, c control) (func(fold int) (trainer, error), error) {
+	var parts []*moments
+	var err error
+	order := data[0].cols + data[1].cols + 1
+	if bytes := float64(split.count) * matrixBytes(order, order); bytes <= matrixBytes(mostDirectOrder, mostDirectOrder) && c.budget.Allows(margin*bytes) {
+		c.budget = c.budget.Less(margin * bytes)
+		parts, err = split.moments(g, t, data)
+	}
+	return func(fold int) (trainer, error) {
+		rows := data.batches(split.rows(fold, false))
+		m, err := momentsWithout(g, t, data, rows, parts, fold)
+		return directTrainer(g, t, m, rows, k, unit, c), err
+	}, err
+}
+
 // directTrainer trains on m, the moments of rows.
 func directTrainer(g space.Group, t *blas.Team, m *moments, rows source, k int, unit bool, c control) trainer {
 	return func(ridge Ridge) (weights [2]block.Vectors, err error) {
-		p, err := whiten(g, t, m, rows, regularization{ridge, unit})
+		p, err := whiten(g, t, m, rows, regularization{ridge, unit}, c.budget)
 		if err != nil {
 			return weights, err
 		}

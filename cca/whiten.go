@@ -129,7 +129,7 @@ type whitened struct {
 }
 
 // whiten reads the rows of the moments again if they do not decide the ranks.
-func whiten(g space.Group, t *blas.Team, m statistics, rows source, reg regularization) (*whitened, error) {
+func whiten(g space.Group, t *blas.Team, m statistics, rows source, reg regularization, budget space.Budget) (*whitened, error) {
 	p := &whitened{statistics: m, ridge: reg.ridge}
 	for which := range p.whiteners {
 		p.whiteners[which] = newWhitener(t, m, which, reg)
@@ -141,7 +141,7 @@ func whiten(g space.Group, t *blas.Team, m statistics, rows source, reg regulari
 	p.cross = x.whiten(t, m.covariances(t, x.selection, y.selection, false))
 	p.cross = block.Transpose(y.whiten(t, block.Transpose(p.cross)))
 	if x.doubtful != nil || y.doubtful != nil {
-		return p, p.revisit(g, t, rows)
+		return p, p.revisit(g, t, rows, budget)
 	}
 	return p, nil
 }

@@ -64,7 +64,7 @@ func fitDual(ctx context.Context, t *blas.Team, data views, k int, reg regulariz
 	if err != nil {
 		return nil
 	}
-	known, m := block.FromDense(result.Vectors), &multiplier{views: data[:]}
+	known, m := block.FromDense(result.Vectors), &multiplier{data: data}
 	alphas := d.coefficients(t, known, known)
 	for step := 0; ; step++ {
 		data.countPasses(1)

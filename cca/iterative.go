@@ -60,7 +60,7 @@ func (s scheme) fit(ctx context.Context, t *blas.Team, data views, k int, reg re
 	case s.method == RgCCALin:
 		settings.Method = solver.RgGenELinK{InnerIters: s.innerIters, Inner: innerSolver(p.innerCG)}
 	case data.suitsCorrector(k):
-		newCorrector(ctx, t, p).attach(t, settings)
+		settings.Preconditioner = newCorrector(ctx, t, p)
 	}
 	result, stopped := solver.Solve(ctx, p.a(), p.b(), k, settings)
 	if result == nil {

@@ -33,7 +33,7 @@ func (p pairwise) variances(which int) []float64 { return p.data[which].variance
 func (p pairwise) places(which int) []int        { return allIndices(p.data[which].cols) }
 
 func (p pairwise) apply(t *blas.Team, weights [2]block.Vectors) []block.Vectors {
-	return (&multiplier{views: p.data[:]}).apply(t, weights[:]...)
+	return (&multiplier{data: p.data}).apply(t, weights)
 }
 
 func (p pairwise) covariances(t *blas.Team, a, b selection, upper bool) block.Vectors {

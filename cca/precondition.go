@@ -8,9 +8,9 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/extension"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/kernels"
-	"github.com/geneig/geneig/solver"
 )
 
 // Until the Ritz vectors have settled to this residual, their halves are taken
@@ -36,16 +36,18 @@ const (
 // Ritz vectors, since those halves span the pairs ±ρ at both ends of the spectrum.
 type corrector struct {
 	pencil      *pencil
+	team        *blas.Team // for Update, to which the solver lends none
 	interrupted func() error
 	singles     [2]*singleView
 	unit        []float64 // 1/√diag(B)
 	values      []float64 // the latest Ritz values
-	width       int       // of the solver's block, whose last columns are the active ones
 	settled     bool      // the Ritz vectors have all but stopped moving
 	// In each view, halves is B-orthonormal, and constraints an orthonormal basis of B·halves.
 	halves, constraints singles
 	x, r, d, q          singles
 }
+
+var _ extension.Corrector = (*corrector)(nil)
 
 // leastColumnsPerPair keeps the halves a small part of each view's space.
 const leastColumnsPerPair = 4
@@ -66,33 +68,28 @@ func (data views) suitsCorrector(k int) bool {
 }
 
 func newCorrector(ctx context.Context, t *blas.Team, p *pencil) *corrector {
-	c := &corrector{pencil: p, interrupted: ctx.Err, singles: [2]*singleView{p.newSingleView(t, 0), p.newSingleView(t, 1)}}
+	c := &corrector{pencil: p, team: t, interrupted: ctx.Err, singles: [2]*singleView{p.newSingleView(t, 0), p.newSingleView(t, 1)}}
 	c.unit = mapped(p.diagonal, func(d float64) float64 { return 1 / math.Sqrt(d) })
 	c.constraints, c.halves = block.New[float32](len(c.unit), 0), block.New[float32](len(c.unit), 0)
 	return c
 }
 
-func (c *corrector) attach(t *blas.Team, s *solver.Settings) {
-	report := s.Progress
-	s.Preconditioner = operator{diagonal: c.unit, apply: c.apply}
-	s.Progress = func(progress solver.Progress) {
-		c.follow(t, progress)
-		if report != nil {
-			report(progress)
-		}
-	}
-}
+// Size implements block.Operator.
+func (c *corrector) Size() int { return len(c.unit) }
 
-// follow takes in the state of the solver.
-func (c *corrector) follow(t *blas.Team, p solver.Progress) {
-	c.values = p.Values
+// Apply is the linear part of a correction: it divides by the diagonal of B.
+func (c *corrector) Apply(dst, x block.Vectors) { kernels.Scale(dst, mapped(c.unit, square), x, nil) }
+
+// Update implements extension.Corrector. It takes the halves of the Ritz vectors.
+func (c *corrector) Update(p extension.Ritz) {
+	c.values = append(c.values[:0], p.Values...)
 	if c.settled || p.Iteration < randomIterations {
 		return
 	}
 	c.settled = p.Residual < settledResidual
-	k := len(p.Values)
+	t, k := c.team, len(p.Values)
 	c.reshape(k)
-	blas.Scale(t, c.r, mapped(c.unit, inverse), block.FromDense(p.Vectors()), nil)
+	blas.Scale(t, c.r, mapped(c.unit, inverse), p.Vectors, nil)
 	c.constraints = c.constraints.Reshape(c.r.Rows, 0)
 	c.multiply(t, slices.Repeat([]float32{1}, k), 0, nil)
 	c.constraints, c.halves = c.constraints.Reshape(c.r.Rows, k), c.halves.Reshape(c.r.Rows, k)
@@ -116,14 +113,16 @@ func (c *corrector) reshape(cols int) {
 	}
 }
 
-func (c *corrector) apply(t *blas.Team, dst, residual block.Vectors) {
+// value returns the Ritz value of a pair. Guards take the last wanted one.
+func (c *corrector) value(pair int) float64 { return c.values[min(pair, len(c.values)-1)] }
+
+// Correct implements extension.Corrector.
+func (c *corrector) Correct(t *blas.Team, dst, residual block.Vectors, first int) {
 	cols := residual.Cols
-	c.width = max(c.width, cols)
 	norms := mapped(dots(t, mapped(c.pencil.diagonal, inverse), residual, residual), math.Sqrt)
 	shifts := make([]float32, cols)
 	for j := range shifts {
-		value := c.values[min(c.width-cols+j, len(c.values)-1)]
-		shifts[j] = float32(max(min(value+norms[j]/2, 1), leastCorrelation))
+		shifts[j] = float32(max(min(c.value(first+j)+norms[j]/2, 1), leastCorrelation))
 	}
 	c.reshape(cols)
 	blas.Scale(t, c.r, c.unit, residual, mapped(norms, inverse))
@@ -144,7 +143,7 @@ func (c *corrector) begin(t *blas.Team, shifts []float32) {
 		overlap := narrowed(gramSingles(t, halves, r))
 		for i := range overlap.Rows {
 			for j, shift := range shifts {
-				overlap.Row(i)[j] /= shift + float32(math.Abs(c.values[i]))
+				overlap.Row(i)[j] /= shift + float32(math.Abs(c.value(i)))
 			}
 		}
 		blas.Mul(t, split(c.pencil, c.x)[which], 1, halves, overlap, 0)

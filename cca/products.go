@@ -143,31 +143,38 @@ func (v *view) covariances(t *blas.Team, scores block.Vectors) block.Vectors {
 	return dst
 }
 
-// multiplier forms products with the covariances of some views, from the data.
+// multiplier forms products with the covariances of two views, from the data.
 type multiplier struct {
-	views  []*view
+	data   views
 	scores block.Vectors
-	images []block.Vectors
+	images [2]block.Vectors
 }
 
-// apply returns, for each view, its covariances with the scores of all the
-// views, side by side. The next call overwrites them.
-func (m *multiplier) apply(t *blas.Team, weights ...block.Vectors) []block.Vectors {
+// apply returns, for each view, its covariances with the scores of both views,
+// side by side. The next call overwrites them.
+func (m *multiplier) apply(t *blas.Team, weights [2]block.Vectors) []block.Vectors {
 	k := weights[0].Cols
-	if m.images == nil {
-		m.images = make([]block.Vectors, len(m.views))
-	}
-	means := block.New[float64](1, k*len(m.views))
-	for i, v := range m.views {
+	means := block.New[float64](1, 2*k)
+	for i, v := range m.data {
 		m.images[i] = m.images[i].Reshape(v.cols, means.Cols)
 		blas.Mul(t, means.ColRange(i*k, (i+1)*k), 1, rowOf(v.offset), weights[i], 0)
 	}
-	covariancesWith(t, m.views, m.images, means, func(lo, hi int) block.Vectors {
+	covariancesWith(t, m.data[:], m.images[:], means, func(lo, hi int) block.Vectors {
 		m.scores = m.scores.Reshape(hi-lo, means.Cols)
-		for i, v := range m.views {
+		for i, v := range m.data {
 			v.mul(t, m.scores.ColRange(i*k, (i+1)*k), lo, weights[i])
 		}
 		return m.scores
 	})
-	return m.images
+	return m.images[:]
+}
+
+// applyBlock sets dst to the covariances of view to with the scores of view from alone.
+func (m *multiplier) applyBlock(t *blas.Team, dst block.Vectors, to, from int, weights block.Vectors) {
+	v := m.data[from]
+	covariancesWith(t, m.data[to:to+1], []block.Vectors{dst}, blas.Product(t, rowOf(v.offset), weights, 0), func(lo, hi int) block.Vectors {
+		m.scores = m.scores.Reshape(hi-lo, weights.Cols)
+		v.mul(t, m.scores, lo, weights)
+		return m.scores
+	})
 }

@@ -64,7 +64,7 @@ func fitSampleSpace(g space.Group, t *blas.Team, data views, k int, reg regulari
 	for which, r := range reductions {
 		weights[which] = r.lift(t, weights[which])
 	}
-	return canonical(g.Ctx, t, &multiplier{views: data[:]}, weights, reg)
+	return canonical(g.Ctx, t, &multiplier{data: data}, weights, reg)
 }
 
 // reduce returns views that are scaled already, and hardly wider than tall.

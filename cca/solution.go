@@ -76,15 +76,15 @@ func (s *solution) measure(t *blas.Team) {
 // the data: it normalizes each view and rotates the two against each other.
 func canonical(ctx context.Context, t *blas.Team, m *multiplier, weights [2]block.Vectors, reg regularization) (*solution, error) {
 	k := weights[0].Cols
-	s := &solution{samples: m.views[0].samples()}
-	for which, v := range m.views {
+	s := &solution{samples: m.data[0].samples()}
+	for which, v := range m.data {
 		s.views[which] = fitted{
 			shift: v.shift, offset: v.offset, variance: v.variance, weights: weights[which],
 			penalty: reg.penalties(which, v.variance),
 		}
 	}
-	s.setImages(m.apply(t, weights[:]...))
-	views(m.views).countPasses(1)
+	s.setImages(m.apply(t, weights))
+	m.data.countPasses(1)
 	var bases [2]block.Vectors
 	for which, f := range s.views {
 		g := block.New[float64](k, k)

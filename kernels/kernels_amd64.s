@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func sparseScalarF32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, FMA3
-TEXT ·sparseScalarF32x1(SB), NOSPLIT, $8-140
+// func sparseScalarF32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseScalarF32x1(SB), NOSPLIT, $8-141
 	VMOVSS   alpha+128(FP), X8
 	VMOVSS   vScale+132(FP), X9
 	VMOVSS   wScale+136(FP), X10
@@ -30,6 +30,8 @@ TEXT ·sparseScalarF32x1(SB), NOSPLIT, $8-140
 	ORL      $0x00008040, R13
 	MOVL     R13, 4(SP)
 	VLDMXCSR 4(SP)
+	CMPB     prefetch+140(FP), $0x00
+	JNE      far_row
 
 row:
 	VXORPS X0, X0, X0
@@ -112,6 +114,112 @@ no_w:
 	ADDQ     dstBytes+8(FP), R8
 	CMPQ     AX, R12
 	JNE      row
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+far_row:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX     256(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     (BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSS      (SI)(DI*4), X11
+	VFMADD231SS (CX)(R14*1), X11, X0
+	MOVLQSX     260(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     4(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSS      4(SI)(DI*4), X11
+	VFMADD231SS (CX)(R14*1), X11, X1
+	MOVLQSX     264(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     8(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSS      8(SI)(DI*4), X11
+	VFMADD231SS (CX)(R14*1), X11, X2
+	MOVLQSX     268(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     12(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSS      12(SI)(DI*4), X11
+	VFMADD231SS (CX)(R14*1), X11, X3
+	ADDQ        $0x04, DI
+	SUBQ        $0x04, R13
+	JGE         far_four
+
+far_rest:
+	TESTQ       $0x00000002, R13
+	JZ          far_skip2
+	MOVLQSX     256(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     (BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSS      (SI)(DI*4), X11
+	VFMADD231SS (CX)(R14*1), X11, X0
+	MOVLQSX     260(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     4(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSS      4(SI)(DI*4), X11
+	VFMADD231SS (CX)(R14*1), X11, X1
+	ADDQ        $0x02, DI
+
+far_skip2:
+	TESTQ       $0x00000001, R13
+	JZ          far_skip1
+	MOVLQSX     256(BX)(DI*4), R13
+	IMULQ       DX, R13
+	PREFETCHT0  (CX)(R13*1)
+	MOVLQSX     (BX)(DI*4), R13
+	IMULQ       DX, R13
+	VMOVSS      (SI)(DI*4), X11
+	VFMADD231SS (CX)(R13*1), X11, X0
+	ADDQ        $0x01, DI
+
+far_skip1:
+	VADDSS      X2, X0, X0
+	VADDSS      X3, X1, X1
+	VADDSS      X1, X0, X0
+	VMULSS      X8, X0, X0
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231SS (R9), X4, X0
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231SS (R10), X9, X0
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231SS (R11), X10, X0
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVSS   X0, (R8)
+	ADDQ     dstBytes+8(FP), R8
+	CMPQ     AX, R12
+	JNE      far_row
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -497,9 +605,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F32x1(SB), NOSPLIT, $8-140
+// func sparseAVX2F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F32x1(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSS alpha+128(FP), Y8
@@ -525,6 +633,8 @@ TEXT ·sparseAVX2F32x1(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -621,6 +731,122 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Y11
+	VMASKMOVPS   (CX)(R13*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y0
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VMULPS      Y8, Y0, Y0
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VMASKMOVPS  (R9), Y15, Y12
+	VFMADD231PS Y12, Y4, Y0
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VMASKMOVPS  (R10), Y15, Y12
+	VFMADD231PS Y12, Y9, Y0
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VMASKMOVPS  (R11), Y15, Y12
+	VFMADD231PS Y12, Y10, Y0
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMASKMOVPS Y0, Y15, (R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
+	VLDMXCSR   (SP)
+	VZEROUPPER
+	RET
+
 // func dotsAVX2F32x1(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2F32x1(SB), NOSPLIT, $0-72
@@ -695,9 +921,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F32x2(SB), NOSPLIT, $8-140
+// func sparseAVX2F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F32x2(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSS alpha+128(FP), Y8
@@ -724,6 +950,8 @@ TEXT ·sparseAVX2F32x2(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -831,6 +1059,133 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y2
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y2
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y2
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R13*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R13*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PS (R9), Y4, Y0
+	VMASKMOVPS  32(R9), Y15, Y12
+	VFMADD231PS Y12, Y5, Y1
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PS (R10), Y9, Y0
+	VMASKMOVPS  32(R10), Y15, Y12
+	VFMADD231PS Y12, Y9, Y1
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PS (R11), Y10, Y0
+	VMASKMOVPS  32(R11), Y15, Y12
+	VFMADD231PS Y12, Y10, Y1
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPS    Y0, (R8)
+	VMASKMOVPS Y1, Y15, 32(R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
+	VLDMXCSR   (SP)
+	VZEROUPPER
+	RET
+
 // func dotsAVX2F32x2(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2F32x2(SB), NOSPLIT, $0-72
@@ -917,9 +1272,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F32x3(SB), NOSPLIT, $8-140
+// func sparseAVX2F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F32x3(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSS alpha+128(FP), Y8
@@ -947,6 +1302,8 @@ TEXT ·sparseAVX2F32x3(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -1063,6 +1420,149 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R13*1), Y11, Y0
+	VFMADD231PS  32(CX)(R13*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R13*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y2
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PS (R9), Y4, Y0
+	VFMADD231PS 32(R9), Y5, Y1
+	VMASKMOVPS  64(R9), Y15, Y12
+	VFMADD231PS Y12, Y6, Y2
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PS (R10), Y9, Y0
+	VFMADD231PS 32(R10), Y9, Y1
+	VMASKMOVPS  64(R10), Y15, Y12
+	VFMADD231PS Y12, Y9, Y2
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PS (R11), Y10, Y0
+	VFMADD231PS 32(R11), Y10, Y1
+	VMASKMOVPS  64(R11), Y15, Y12
+	VFMADD231PS Y12, Y10, Y2
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPS    Y0, (R8)
+	VMOVUPS    Y1, 32(R8)
+	VMASKMOVPS Y2, Y15, 64(R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
+	VLDMXCSR   (SP)
+	VZEROUPPER
+	RET
+
 // func dotsAVX2F32x3(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2F32x3(SB), NOSPLIT, $0-72
@@ -1161,9 +1661,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F32x4(SB), NOSPLIT, $8-140
+// func sparseAVX2F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F32x4(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSS alpha+128(FP), Y8
@@ -1192,6 +1692,8 @@ TEXT ·sparseAVX2F32x4(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -1317,6 +1819,162 @@ no_w:
 	ADDQ       dstBytes+8(FP), R8
 	CMPQ       AX, R12
 	JNE        row
+	VLDMXCSR   (SP)
+	VZEROUPPER
+	RET
+
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VFMADD231PS  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VFMADD231PS  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VFMADD231PS  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VFMADD231PS  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VFMADD231PS  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R14*1), Y11, Y0
+	VFMADD231PS  32(CX)(R14*1), Y11, Y1
+	VFMADD231PS  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Y11
+	VFMADD231PS  (CX)(R13*1), Y11, Y0
+	VFMADD231PS  32(CX)(R13*1), Y11, Y1
+	VFMADD231PS  64(CX)(R13*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R13*1), Y15, Y12
+	VFMADD231PS  Y12, Y11, Y3
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PS (R9), Y4, Y0
+	VFMADD231PS 32(R9), Y5, Y1
+	VFMADD231PS 64(R9), Y6, Y2
+	VMASKMOVPS  96(R9), Y15, Y12
+	VFMADD231PS Y12, Y7, Y3
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PS (R10), Y9, Y0
+	VFMADD231PS 32(R10), Y9, Y1
+	VFMADD231PS 64(R10), Y9, Y2
+	VMASKMOVPS  96(R10), Y15, Y12
+	VFMADD231PS Y12, Y9, Y3
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PS (R11), Y10, Y0
+	VFMADD231PS 32(R11), Y10, Y1
+	VFMADD231PS 64(R11), Y10, Y2
+	VMASKMOVPS  96(R11), Y15, Y12
+	VFMADD231PS Y12, Y10, Y3
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPS    Y0, (R8)
+	VMOVUPS    Y1, 32(R8)
+	VMOVUPS    Y2, 64(R8)
+	VMASKMOVPS Y3, Y15, 96(R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
 	VLDMXCSR   (SP)
 	VZEROUPPER
 	RET
@@ -2081,9 +2739,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F32x1(SB), NOSPLIT, $8-140
+// func sparseAVX512F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F32x1(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVD2M     Z15, K1
@@ -2110,6 +2768,8 @@ TEXT ·sparseAVX512F32x1(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -2196,6 +2856,112 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, K1, Z0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, K1, Z0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, K1, Z1
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R13*1), Z11, K1, Z0
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMULPS      Z8, Z0, Z0
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PS (R9), Z4, K1, Z0
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PS (R10), Z9, K1, Z0
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PS (R11), Z10, K1, Z0
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPS  Z0, K1, (R8)
+	ADDQ     dstBytes+8(FP), R8
+	CMPQ     AX, R12
+	JNE      far_row
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func dotsAVX512F32x1(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512F32x1(SB), NOSPLIT, $0-72
@@ -2270,9 +3036,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F32x2(SB), NOSPLIT, $8-140
+// func sparseAVX512F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F32x2(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVD2M     Z15, K1
@@ -2300,6 +3066,8 @@ TEXT ·sparseAVX512F32x2(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -2397,6 +3165,130 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z2
+	VFMADD231PS  64(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z2
+	VFMADD231PS  64(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z2
+	VFMADD231PS  64(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R13*1), Z11, Z0
+	VFMADD231PS  64(CX)(R13*1), Z11, K1, Z1
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPS      Z2, Z0, Z0
+	VADDPS      Z3, Z1, Z1
+	VMULPS      Z8, Z0, Z0
+	VMULPS      Z8, Z1, Z1
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PS (R9), Z4, Z0
+	VFMADD231PS 64(R9), Z5, K1, Z1
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PS (R10), Z9, Z0
+	VFMADD231PS 64(R10), Z9, K1, Z1
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PS (R11), Z10, Z0
+	VFMADD231PS 64(R11), Z10, K1, Z1
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPS  Z0, (R8)
+	VMOVUPS  Z1, K1, 64(R8)
+	ADDQ     dstBytes+8(FP), R8
+	CMPQ     AX, R12
+	JNE      far_row
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func dotsAVX512F32x2(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512F32x2(SB), NOSPLIT, $0-72
@@ -2483,9 +3375,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F32x3(SB), NOSPLIT, $8-140
+// func sparseAVX512F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F32x3(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVD2M     Z15, K1
@@ -2514,6 +3406,8 @@ TEXT ·sparseAVX512F32x3(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -2620,6 +3514,146 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, K1, Z2
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, K1, Z2
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	PREFETCHT0   128(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R13*1), Z11, Z0
+	VFMADD231PS  64(CX)(R13*1), Z11, Z1
+	VFMADD231PS  128(CX)(R13*1), Z11, K1, Z2
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPS      Z8, Z0, Z0
+	VMULPS      Z8, Z1, Z1
+	VMULPS      Z8, Z2, Z2
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PS (R9), Z4, Z0
+	VFMADD231PS 64(R9), Z5, Z1
+	VFMADD231PS 128(R9), Z6, K1, Z2
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PS (R10), Z9, Z0
+	VFMADD231PS 64(R10), Z9, Z1
+	VFMADD231PS 128(R10), Z9, K1, Z2
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PS (R11), Z10, Z0
+	VFMADD231PS 64(R11), Z10, Z1
+	VFMADD231PS 128(R11), Z10, K1, Z2
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPS  Z0, (R8)
+	VMOVUPS  Z1, 64(R8)
+	VMOVUPS  Z2, K1, 128(R8)
+	ADDQ     dstBytes+8(FP), R8
+	CMPQ     AX, R12
+	JNE      far_row
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func dotsAVX512F32x3(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512F32x3(SB), NOSPLIT, $0-72
@@ -2718,9 +3752,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F32x4(SB), NOSPLIT, $8-140
+// func sparseAVX512F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F32x4(SB), NOSPLIT, $8-141
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVD2M     Z15, K1
@@ -2750,6 +3784,8 @@ TEXT ·sparseAVX512F32x4(SB), NOSPLIT, $8-140
 	ORL          $0x00008040, R13
 	MOVL         R13, 4(SP)
 	VLDMXCSR     4(SP)
+	CMPB         prefetch+140(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -2865,6 +3901,166 @@ no_w:
 	ADDQ     dstBytes+8(FP), R8
 	CMPQ     AX, R12
 	JNE      row
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, Z2
+	VFMADD231PS  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, Z2
+	VFMADD231PS  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 8(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, Z2
+	VFMADD231PS  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 12(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, Z2
+	VFMADD231PS  192(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, Z2
+	VFMADD231PS  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSS 4(SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R14*1), Z11, Z0
+	VFMADD231PS  64(CX)(R14*1), Z11, Z1
+	VFMADD231PS  128(CX)(R14*1), Z11, Z2
+	VFMADD231PS  192(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	PREFETCHT0   128(CX)(R13*1)
+	PREFETCHT0   192(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSS (SI)(DI*4), Z11
+	VFMADD231PS  (CX)(R13*1), Z11, Z0
+	VFMADD231PS  64(CX)(R13*1), Z11, Z1
+	VFMADD231PS  128(CX)(R13*1), Z11, Z2
+	VFMADD231PS  192(CX)(R13*1), Z11, K1, Z3
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPS      Z8, Z0, Z0
+	VMULPS      Z8, Z1, Z1
+	VMULPS      Z8, Z2, Z2
+	VMULPS      Z8, Z3, Z3
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PS (R9), Z4, Z0
+	VFMADD231PS 64(R9), Z5, Z1
+	VFMADD231PS 128(R9), Z6, Z2
+	VFMADD231PS 192(R9), Z7, K1, Z3
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PS (R10), Z9, Z0
+	VFMADD231PS 64(R10), Z9, Z1
+	VFMADD231PS 128(R10), Z9, Z2
+	VFMADD231PS 192(R10), Z9, K1, Z3
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PS (R11), Z10, Z0
+	VFMADD231PS 64(R11), Z10, Z1
+	VFMADD231PS 128(R11), Z10, Z2
+	VFMADD231PS 192(R11), Z10, K1, Z3
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPS  Z0, (R8)
+	VMOVUPS  Z1, 64(R8)
+	VMOVUPS  Z2, 128(R8)
+	VMOVUPS  Z3, K1, 192(R8)
+	ADDQ     dstBytes+8(FP), R8
+	CMPQ     AX, R12
+	JNE      far_row
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -4622,9 +5818,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseScalarF64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, FMA3
-TEXT ·sparseScalarF64x1(SB), NOSPLIT, $0-152
+// func sparseScalarF64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseScalarF64x1(SB), NOSPLIT, $0-153
 	VMOVSD alpha+128(FP), X8
 	VMOVSD vScale+136(FP), X9
 	VMOVSD wScale+144(FP), X10
@@ -4643,6 +5839,8 @@ TEXT ·sparseScalarF64x1(SB), NOSPLIT, $0-152
 	MOVQ   w+112(FP), R11
 	MOVQ   rows+56(FP), R12
 	LEAQ   (AX)(R12*8), R12
+	CMPB   prefetch+152(FP), $0x00
+	JNE    far_row
 
 row:
 	VXORPS X0, X0, X0
@@ -4725,6 +5923,111 @@ no_w:
 	ADDQ   dstBytes+8(FP), R8
 	CMPQ   AX, R12
 	JNE    row
+	VZEROUPPER
+	RET
+
+far_row:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX     256(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     (BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSD      (SI)(DI*8), X11
+	VFMADD231SD (CX)(R14*1), X11, X0
+	MOVLQSX     260(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     4(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSD      8(SI)(DI*8), X11
+	VFMADD231SD (CX)(R14*1), X11, X1
+	MOVLQSX     264(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     8(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSD      16(SI)(DI*8), X11
+	VFMADD231SD (CX)(R14*1), X11, X2
+	MOVLQSX     268(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     12(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSD      24(SI)(DI*8), X11
+	VFMADD231SD (CX)(R14*1), X11, X3
+	ADDQ        $0x04, DI
+	SUBQ        $0x04, R13
+	JGE         far_four
+
+far_rest:
+	TESTQ       $0x00000002, R13
+	JZ          far_skip2
+	MOVLQSX     256(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     (BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSD      (SI)(DI*8), X11
+	VFMADD231SD (CX)(R14*1), X11, X0
+	MOVLQSX     260(BX)(DI*4), R14
+	IMULQ       DX, R14
+	PREFETCHT0  (CX)(R14*1)
+	MOVLQSX     4(BX)(DI*4), R14
+	IMULQ       DX, R14
+	VMOVSD      8(SI)(DI*8), X11
+	VFMADD231SD (CX)(R14*1), X11, X1
+	ADDQ        $0x02, DI
+
+far_skip2:
+	TESTQ       $0x00000001, R13
+	JZ          far_skip1
+	MOVLQSX     256(BX)(DI*4), R13
+	IMULQ       DX, R13
+	PREFETCHT0  (CX)(R13*1)
+	MOVLQSX     (BX)(DI*4), R13
+	IMULQ       DX, R13
+	VMOVSD      (SI)(DI*8), X11
+	VFMADD231SD (CX)(R13*1), X11, X0
+	ADDQ        $0x01, DI
+
+far_skip1:
+	VADDSD      X2, X0, X0
+	VADDSD      X3, X1, X1
+	VADDSD      X1, X0, X0
+	VMULSD      X8, X0, X0
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231SD (R9), X4, X0
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231SD (R10), X9, X0
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231SD (R11), X10, X0
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVSD X0, (R8)
+	ADDQ   dstBytes+8(FP), R8
+	CMPQ   AX, R12
+	JNE    far_row
 	VZEROUPPER
 	RET
 
@@ -5109,9 +6412,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F64x1(SB), NOSPLIT, $0-152
+// func sparseAVX2F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F64x1(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSD alpha+128(FP), Y8
@@ -5132,6 +6435,8 @@ TEXT ·sparseAVX2F64x1(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -5227,6 +6532,121 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VMASKMOVPS   (CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Y11
+	VMASKMOVPS   (CX)(R13*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y0
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPD      Y2, Y0, Y0
+	VADDPD      Y3, Y1, Y1
+	VADDPD      Y1, Y0, Y0
+	VMULPD      Y8, Y0, Y0
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VMASKMOVPS  (R9), Y15, Y12
+	VFMADD231PD Y12, Y4, Y0
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VMASKMOVPS  (R10), Y15, Y12
+	VFMADD231PD Y12, Y9, Y0
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VMASKMOVPS  (R11), Y15, Y12
+	VFMADD231PD Y12, Y10, Y0
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMASKMOVPS Y0, Y15, (R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
+	VZEROUPPER
+	RET
+
 // func dotsAVX2F64x1(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2F64x1(SB), NOSPLIT, $0-72
@@ -5301,9 +6721,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F64x2(SB), NOSPLIT, $0-152
+// func sparseAVX2F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F64x2(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSD alpha+128(FP), Y8
@@ -5325,6 +6745,8 @@ TEXT ·sparseAVX2F64x2(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -5431,6 +6853,132 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y2
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y2
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y2
+	VMASKMOVPS   32(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R13*1), Y11, Y0
+	VMASKMOVPS   32(CX)(R13*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPD      Y2, Y0, Y0
+	VADDPD      Y3, Y1, Y1
+	VMULPD      Y8, Y0, Y0
+	VMULPD      Y8, Y1, Y1
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PD (R9), Y4, Y0
+	VMASKMOVPS  32(R9), Y15, Y12
+	VFMADD231PD Y12, Y5, Y1
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PD (R10), Y9, Y0
+	VMASKMOVPS  32(R10), Y15, Y12
+	VFMADD231PD Y12, Y9, Y1
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PD (R11), Y10, Y0
+	VMASKMOVPS  32(R11), Y15, Y12
+	VFMADD231PD Y12, Y10, Y1
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPD    Y0, (R8)
+	VMASKMOVPS Y1, Y15, 32(R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
+	VZEROUPPER
+	RET
+
 // func dotsAVX2F64x2(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2F64x2(SB), NOSPLIT, $0-72
@@ -5517,9 +7065,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F64x3(SB), NOSPLIT, $0-152
+// func sparseAVX2F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F64x3(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSD alpha+128(FP), Y8
@@ -5542,6 +7090,8 @@ TEXT ·sparseAVX2F64x3(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -5657,6 +7207,148 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R13*1), Y11, Y0
+	VFMADD231PD  32(CX)(R13*1), Y11, Y1
+	VMASKMOVPS   64(CX)(R13*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y2
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPD      Y8, Y0, Y0
+	VMULPD      Y8, Y1, Y1
+	VMULPD      Y8, Y2, Y2
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PD (R9), Y4, Y0
+	VFMADD231PD 32(R9), Y5, Y1
+	VMASKMOVPS  64(R9), Y15, Y12
+	VFMADD231PD Y12, Y6, Y2
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PD (R10), Y9, Y0
+	VFMADD231PD 32(R10), Y9, Y1
+	VMASKMOVPS  64(R10), Y15, Y12
+	VFMADD231PD Y12, Y9, Y2
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PD (R11), Y10, Y0
+	VFMADD231PD 32(R11), Y10, Y1
+	VMASKMOVPS  64(R11), Y15, Y12
+	VFMADD231PD Y12, Y10, Y2
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPD    Y0, (R8)
+	VMOVUPD    Y1, 32(R8)
+	VMASKMOVPS Y2, Y15, 64(R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
+	VZEROUPPER
+	RET
+
 // func dotsAVX2F64x3(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2F64x3(SB), NOSPLIT, $0-72
@@ -5755,9 +7447,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX2F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, FMA3
-TEXT ·sparseAVX2F64x4(SB), NOSPLIT, $0-152
+// func sparseAVX2F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseAVX2F64x4(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Y15
 	VBROADCASTSD alpha+128(FP), Y8
@@ -5781,6 +7473,8 @@ TEXT ·sparseAVX2F64x4(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Y0, Y0, Y0
@@ -5906,6 +7600,161 @@ no_w:
 	ADDQ       dstBytes+8(FP), R8
 	CMPQ       AX, R12
 	JNE        row
+	VZEROUPPER
+	RET
+
+far_row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VFMADD231PD  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VFMADD231PD  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VFMADD231PD  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VFMADD231PD  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VFMADD231PD  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R14*1), Y11, Y0
+	VFMADD231PD  32(CX)(R14*1), Y11, Y1
+	VFMADD231PD  64(CX)(R14*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R14*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Y11
+	VFMADD231PD  (CX)(R13*1), Y11, Y0
+	VFMADD231PD  32(CX)(R13*1), Y11, Y1
+	VFMADD231PD  64(CX)(R13*1), Y11, Y2
+	VMASKMOVPS   96(CX)(R13*1), Y15, Y12
+	VFMADD231PD  Y12, Y11, Y3
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPD      Y8, Y0, Y0
+	VMULPD      Y8, Y1, Y1
+	VMULPD      Y8, Y2, Y2
+	VMULPD      Y8, Y3, Y3
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PD (R9), Y4, Y0
+	VFMADD231PD 32(R9), Y5, Y1
+	VFMADD231PD 64(R9), Y6, Y2
+	VMASKMOVPS  96(R9), Y15, Y12
+	VFMADD231PD Y12, Y7, Y3
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PD (R10), Y9, Y0
+	VFMADD231PD 32(R10), Y9, Y1
+	VFMADD231PD 64(R10), Y9, Y2
+	VMASKMOVPS  96(R10), Y15, Y12
+	VFMADD231PD Y12, Y9, Y3
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PD (R11), Y10, Y0
+	VFMADD231PD 32(R11), Y10, Y1
+	VFMADD231PD 64(R11), Y10, Y2
+	VMASKMOVPS  96(R11), Y15, Y12
+	VFMADD231PD Y12, Y10, Y3
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPD    Y0, (R8)
+	VMOVUPD    Y1, 32(R8)
+	VMOVUPD    Y2, 64(R8)
+	VMASKMOVPS Y3, Y15, 96(R8)
+	ADDQ       dstBytes+8(FP), R8
+	CMPQ       AX, R12
+	JNE        far_row
 	VZEROUPPER
 	RET
 
@@ -6669,9 +8518,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F64x1(SB), NOSPLIT, $0-152
+// func sparseAVX512F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F64x1(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVQ2M     Z15, K1
@@ -6693,6 +8542,8 @@ TEXT ·sparseAVX512F64x1(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -6778,6 +8629,111 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, K1, Z0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, K1, Z0
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, K1, Z1
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R13*1), Z11, K1, Z0
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPD      Z2, Z0, Z0
+	VADDPD      Z3, Z1, Z1
+	VADDPD      Z1, Z0, Z0
+	VMULPD      Z8, Z0, Z0
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PD (R9), Z4, K1, Z0
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PD (R10), Z9, K1, Z0
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PD (R11), Z10, K1, Z0
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPD Z0, K1, (R8)
+	ADDQ    dstBytes+8(FP), R8
+	CMPQ    AX, R12
+	JNE     far_row
+	VZEROUPPER
+	RET
+
 // func dotsAVX512F64x1(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512F64x1(SB), NOSPLIT, $0-72
@@ -6852,9 +8808,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F64x2(SB), NOSPLIT, $0-152
+// func sparseAVX512F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F64x2(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVQ2M     Z15, K1
@@ -6877,6 +8833,8 @@ TEXT ·sparseAVX512F64x2(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -6973,6 +8931,129 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z2
+	VFMADD231PD  64(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z2
+	VFMADD231PD  64(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, K1, Z1
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z2
+	VFMADD231PD  64(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R13*1), Z11, Z0
+	VFMADD231PD  64(CX)(R13*1), Z11, K1, Z1
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VADDPD      Z2, Z0, Z0
+	VADDPD      Z3, Z1, Z1
+	VMULPD      Z8, Z0, Z0
+	VMULPD      Z8, Z1, Z1
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PD (R9), Z4, Z0
+	VFMADD231PD 64(R9), Z5, K1, Z1
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PD (R10), Z9, Z0
+	VFMADD231PD 64(R10), Z9, K1, Z1
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PD (R11), Z10, Z0
+	VFMADD231PD 64(R11), Z10, K1, Z1
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPD Z0, (R8)
+	VMOVUPD Z1, K1, 64(R8)
+	ADDQ    dstBytes+8(FP), R8
+	CMPQ    AX, R12
+	JNE     far_row
+	VZEROUPPER
+	RET
+
 // func dotsAVX512F64x2(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512F64x2(SB), NOSPLIT, $0-72
@@ -7059,9 +9140,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F64x3(SB), NOSPLIT, $0-152
+// func sparseAVX512F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F64x3(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVQ2M     Z15, K1
@@ -7085,6 +9166,8 @@ TEXT ·sparseAVX512F64x3(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -7190,6 +9273,145 @@ no_w:
 	VZEROUPPER
 	RET
 
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, K1, Z2
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, K1, Z2
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, K1, Z2
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	PREFETCHT0   128(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R13*1), Z11, Z0
+	VFMADD231PD  64(CX)(R13*1), Z11, Z1
+	VFMADD231PD  128(CX)(R13*1), Z11, K1, Z2
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPD      Z8, Z0, Z0
+	VMULPD      Z8, Z1, Z1
+	VMULPD      Z8, Z2, Z2
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PD (R9), Z4, Z0
+	VFMADD231PD 64(R9), Z5, Z1
+	VFMADD231PD 128(R9), Z6, K1, Z2
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PD (R10), Z9, Z0
+	VFMADD231PD 64(R10), Z9, Z1
+	VFMADD231PD 128(R10), Z9, K1, Z2
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PD (R11), Z10, Z0
+	VFMADD231PD 64(R11), Z10, Z1
+	VFMADD231PD 128(R11), Z10, K1, Z2
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPD Z0, (R8)
+	VMOVUPD Z1, 64(R8)
+	VMOVUPD Z2, K1, 128(R8)
+	ADDQ    dstBytes+8(FP), R8
+	CMPQ    AX, R12
+	JNE     far_row
+	VZEROUPPER
+	RET
+
 // func dotsAVX512F64x3(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·dotsAVX512F64x3(SB), NOSPLIT, $0-72
@@ -7288,9 +9510,9 @@ row:
 	VZEROUPPER
 	RET
 
-// func sparseAVX512F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sparseAVX512F64x4(SB), NOSPLIT, $0-152
+// func sparseAVX512F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseAVX512F64x4(SB), NOSPLIT, $0-153
 	MOVQ         mask+64(FP), AX
 	VMOVUPS      (AX), Z15
 	VPMOVQ2M     Z15, K1
@@ -7315,6 +9537,8 @@ TEXT ·sparseAVX512F64x4(SB), NOSPLIT, $0-152
 	MOVQ         w+112(FP), R11
 	MOVQ         rows+56(FP), R12
 	LEAQ         (AX)(R12*8), R12
+	CMPB         prefetch+152(FP), $0x00
+	JNE          far_row
 
 row:
 	VXORPS Z0, Z0, Z0
@@ -7430,6 +9654,165 @@ no_w:
 	ADDQ    dstBytes+8(FP), R8
 	CMPQ    AX, R12
 	JNE     row
+	VZEROUPPER
+	RET
+
+far_row:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	ADDQ   $0x08, AX
+	MOVQ   (AX), R13
+	SUBQ   DI, R13
+	SUBQ   $0x04, R13
+	JLT    far_rest
+
+far_four:
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, Z2
+	VFMADD231PD  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, Z2
+	VFMADD231PD  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      264(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      8(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 16(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, Z2
+	VFMADD231PD  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      268(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      12(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 24(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, Z2
+	VFMADD231PD  192(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x04, DI
+	SUBQ         $0x04, R13
+	JGE          far_four
+
+far_rest:
+	TESTQ        $0x00000002, R13
+	JZ           far_skip2
+	MOVLQSX      256(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      (BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, Z2
+	VFMADD231PD  192(CX)(R14*1), Z11, K1, Z3
+	MOVLQSX      260(BX)(DI*4), R14
+	IMULQ        DX, R14
+	PREFETCHT0   (CX)(R14*1)
+	PREFETCHT0   64(CX)(R14*1)
+	PREFETCHT0   128(CX)(R14*1)
+	PREFETCHT0   192(CX)(R14*1)
+	MOVLQSX      4(BX)(DI*4), R14
+	IMULQ        DX, R14
+	VBROADCASTSD 8(SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R14*1), Z11, Z0
+	VFMADD231PD  64(CX)(R14*1), Z11, Z1
+	VFMADD231PD  128(CX)(R14*1), Z11, Z2
+	VFMADD231PD  192(CX)(R14*1), Z11, K1, Z3
+	ADDQ         $0x02, DI
+
+far_skip2:
+	TESTQ        $0x00000001, R13
+	JZ           far_skip1
+	MOVLQSX      256(BX)(DI*4), R13
+	IMULQ        DX, R13
+	PREFETCHT0   (CX)(R13*1)
+	PREFETCHT0   64(CX)(R13*1)
+	PREFETCHT0   128(CX)(R13*1)
+	PREFETCHT0   192(CX)(R13*1)
+	MOVLQSX      (BX)(DI*4), R13
+	IMULQ        DX, R13
+	VBROADCASTSD (SI)(DI*8), Z11
+	VFMADD231PD  (CX)(R13*1), Z11, Z0
+	VFMADD231PD  64(CX)(R13*1), Z11, Z1
+	VFMADD231PD  128(CX)(R13*1), Z11, Z2
+	VFMADD231PD  192(CX)(R13*1), Z11, K1, Z3
+	ADDQ         $0x01, DI
+
+far_skip1:
+	VMULPD      Z8, Z0, Z0
+	VMULPD      Z8, Z1, Z1
+	VMULPD      Z8, Z2, Z2
+	VMULPD      Z8, Z3, Z3
+	TESTQ       R9, R9
+	JZ          far_no_u
+	VFMADD231PD (R9), Z4, Z0
+	VFMADD231PD 64(R9), Z5, Z1
+	VFMADD231PD 128(R9), Z6, Z2
+	VFMADD231PD 192(R9), Z7, K1, Z3
+	ADDQ        uBytes+80(FP), R9
+
+far_no_u:
+	TESTQ       R10, R10
+	JZ          far_no_v
+	VFMADD231PD (R10), Z9, Z0
+	VFMADD231PD 64(R10), Z9, Z1
+	VFMADD231PD 128(R10), Z9, Z2
+	VFMADD231PD 192(R10), Z9, K1, Z3
+	ADDQ        vBytes+104(FP), R10
+
+far_no_v:
+	TESTQ       R11, R11
+	JZ          far_no_w
+	VFMADD231PD (R11), Z10, Z0
+	VFMADD231PD 64(R11), Z10, Z1
+	VFMADD231PD 128(R11), Z10, Z2
+	VFMADD231PD 192(R11), Z10, K1, Z3
+	ADDQ        wBytes+120(FP), R11
+
+far_no_w:
+	VMOVUPD Z0, (R8)
+	VMOVUPD Z1, 64(R8)
+	VMOVUPD Z2, 128(R8)
+	VMOVUPD Z3, K1, 192(R8)
+	ADDQ    dstBytes+8(FP), R8
+	CMPQ    AX, R12
+	JNE     far_row
 	VZEROUPPER
 	RET
 

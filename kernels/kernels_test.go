@@ -97,6 +97,27 @@ func calls[T block.Float]() map[string]func(o *operands[T], rows, cols int) {
 	}
 }
 
+// A scattered matrix and a large block take the loop that prefetches, up to the last entry.
+func TestSparseMulOnAScatteredMatrix(t *testing.T) {
+	const rows, length = 14_000, 120_000
+	for _, cols := range []int{8, 24} {
+		o := operands[float32]{rng: rand.New(rand.NewPCG(1, 1))}
+		a, x, got, want := o.sparse(rows, length), o.matrix(length, cols), o.matrix(rows, cols), o.matrix(rows, cols)
+		if !a.scattered {
+			t.Fatal("random columns do not count as scattered")
+		}
+		portable().f32.sparse(want, 2, a, x, Addends[float32]{})
+		for lo := 0; lo < rows; lo += 100 {
+			SparseMul(got.RowRange(lo, lo+100), 2, a.RowRange(lo, lo+100), x, Addends[float32]{})
+		}
+		for i := range rows {
+			if !slices.EqualFunc(got.Row(i), want.Row(i), func(u, v float32) bool { return math.Abs(float64(u-v)) < 1e-4 }) {
+				t.Fatalf("row %d is %v, want %v", i, got.Row(i), want.Row(i))
+			}
+		}
+	}
+}
+
 // agree runs call with each table, and compares every operand and guard cell
 // with what the reference left.
 func agree[T block.Float](t *testing.T, call func(*operands[T], int, int), tolerance float64) {

@@ -3,6 +3,7 @@ package kernels
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/geneig/geneig/block"
 )
@@ -12,6 +13,8 @@ type Pattern struct {
 	cols   int
 	rowPtr []int
 	colIdx []int32
+	// scattered says that rows next to each other seldom have columns that are.
+	scattered bool
 }
 
 // NewPattern checks that row i can hold the entries rowPtr[i] to rowPtr[i+1]-1
@@ -35,7 +38,24 @@ func NewPattern(cols int, rowPtr []int, colIdx []int32) (Pattern, error) {
 			return Pattern{}, fmt.Errorf("entry %d has column %d, outside 0 to %d", at, j, cols-1)
 		}
 	}
-	return Pattern{cols, rowPtr, colIdx}, nil
+	return Pattern{cols, rowPtr, colIdx, isScattered(colIdx)}, nil
+}
+
+// isScattered reports whether most of a sample of the columns have no neighbour among the
+// entries just before them. The processor cannot foresee those rows of a block.
+func isScattered(colIdx []int32) bool {
+	const samples, before, near = 64, 256, 8
+	if len(colIdx) < 4*samples*before {
+		return false
+	}
+	alone := 0
+	for s := range samples {
+		at := before + s*(len(colIdx)-before)/samples
+		if !slices.ContainsFunc(colIdx[at-before:at], func(j int32) bool { return max(j-colIdx[at], colIdx[at]-j) < near }) {
+			alone++
+		}
+	}
+	return 5*alone > 2*samples
 }
 
 // Dims returns the numbers of rows and columns.

@@ -13,7 +13,7 @@ import (
 // into strips. Strides are in elements unless named bytes, and row counts are positive.
 type (
 	multiplyAsm[T block.Float] func(dst *T, dstStride int, a *T, aRow, aStep int, b *T, bStride, rows, depth int, mask *int32, alpha T, add bool, ahead0 *T, pace0 int, ahead1 *T, pace1 int)
-	sparseAsm[T block.Float]   func(dst *T, dstBytes int, rowPtr *int, colIdx *int32, values, x *T, xStride, rows int, mask *int32, u *T, uBytes int, uScale, v *T, vBytes int, w *T, wBytes int, alpha, vScale, wScale T)
+	sparseAsm[T block.Float]   func(dst *T, dstBytes int, rowPtr *int, colIdx *int32, values, x *T, xStride, rows int, mask *int32, u *T, uBytes int, uScale, v *T, vBytes int, w *T, wBytes int, alpha, vScale, wScale T, prefetch bool)
 	scaleAsm[D, S block.Float] func(dst *D, dstStride int, w *float64, wStride int, x *S, xStride int, a *float64, rows int, mask, mask32 *int32)
 	combineAsm[T block.Float]  func(dst *T, dstStride int, w *T, wStride int, x *T, xStride int, a, y *T, yStride int, b *T, rows int, mask *int32)
 	dotsAsm[T block.Float]     func(sums, w *T, wStride int, x *T, xStride int, y *T, yStride, rows int, mask *int32)
@@ -146,12 +146,15 @@ func (l ladder[T]) multiply(dst block.Matrix[T], alpha T, a strided[T], b block.
 }
 
 func (l ladder[T]) sparse(dst block.Matrix[T], alpha T, a Sparse[T], x block.Matrix[T], add Addends[T]) {
+	// The assembly reads prefetchEntries ahead. That pays once x has left the nearer caches.
+	const prefetchEntries, cachedBytes = 64, 3 << 20
+	prefetch := a.scattered && bytes[T](x.Rows*x.Stride) > cachedBytes && a.rowPtr[dst.Rows]+prefetchEntries <= len(a.colIdx)
 	r := l.fit(dst.Cols)
 	for j := 0; j < dst.Cols; {
 		width, index, mask := strip[T](dst.Cols-j, r.lanes, len(r.sparse))
 		r.sparse[index](&dst.Data[j], bytes[T](dst.Stride), &a.rowPtr[0], unsafe.SliceData(a.colIdx), unsafe.SliceData(a.Values),
 			column(&x, min(j, len(x.Data)-1)), x.Stride, dst.Rows, mask, column(&add.U, j), bytes[T](add.U.Stride), scales(add.UScale, j),
-			column(&add.V, j), bytes[T](add.V.Stride), column(&add.W, j), bytes[T](add.W.Stride), alpha, add.VScale, add.WScale)
+			column(&add.V, j), bytes[T](add.V.Stride), column(&add.W, j), bytes[T](add.W.Stride), alpha, add.VScale, add.WScale, prefetch)
 		j += width
 	}
 }

@@ -5,7 +5,7 @@
 package kernels
 
 //go:noescape
-func sparseScalarF32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseScalarF32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsScalarF32x1(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -20,7 +20,7 @@ func multiplyScalarF32x1(dst *float32, dstStride int, a *float32, aRow int, aSte
 func descendScalarF32(sums *float32, w *float32, wStride int, x *float32, xStride int, r *float32, rStride int, p *float32, pStride int, q *float32, qStride int, a *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX2F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX2F32x1(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -29,7 +29,7 @@ func dotsAVX2F32x1(sums *float32, w *float32, wStride int, x *float32, xStride i
 func combineAVX2F32x1(dst *float32, dstStride int, w *float32, wStride int, x *float32, xStride int, a *float32, y *float32, yStride int, b *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX2F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX2F32x2(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -38,7 +38,7 @@ func dotsAVX2F32x2(sums *float32, w *float32, wStride int, x *float32, xStride i
 func combineAVX2F32x2(dst *float32, dstStride int, w *float32, wStride int, x *float32, xStride int, a *float32, y *float32, yStride int, b *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX2F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX2F32x3(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -47,7 +47,7 @@ func dotsAVX2F32x3(sums *float32, w *float32, wStride int, x *float32, xStride i
 func combineAVX2F32x3(dst *float32, dstStride int, w *float32, wStride int, x *float32, xStride int, a *float32, y *float32, yStride int, b *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX2F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX2F32x4(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -65,7 +65,7 @@ func multiplyAVX2F32x2(dst *float32, dstStride int, a *float32, aRow int, aStep 
 func descendAVX2F32(sums *float32, w *float32, wStride int, x *float32, xStride int, r *float32, rStride int, p *float32, pStride int, q *float32, qStride int, a *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX512F32x1(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX512F32x1(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -74,7 +74,7 @@ func dotsAVX512F32x1(sums *float32, w *float32, wStride int, x *float32, xStride
 func combineAVX512F32x1(dst *float32, dstStride int, w *float32, wStride int, x *float32, xStride int, a *float32, y *float32, yStride int, b *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX512F32x2(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX512F32x2(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -83,7 +83,7 @@ func dotsAVX512F32x2(sums *float32, w *float32, wStride int, x *float32, xStride
 func combineAVX512F32x2(dst *float32, dstStride int, w *float32, wStride int, x *float32, xStride int, a *float32, y *float32, yStride int, b *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX512F32x3(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX512F32x3(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -92,7 +92,7 @@ func dotsAVX512F32x3(sums *float32, w *float32, wStride int, x *float32, xStride
 func combineAVX512F32x3(dst *float32, dstStride int, w *float32, wStride int, x *float32, xStride int, a *float32, y *float32, yStride int, b *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32)
+func sparseAVX512F32x4(dst *float32, dstBytes int, rowPtr *int, colIdx *int32, values *float32, x *float32, xStride int, rows int, mask *int32, u *float32, uBytes int, uScale *float32, v *float32, vBytes int, w *float32, wBytes int, alpha float32, vScale float32, wScale float32, prefetch bool)
 
 //go:noescape
 func dotsAVX512F32x4(sums *float32, w *float32, wStride int, x *float32, xStride int, y *float32, yStride int, rows int, mask *int32)
@@ -116,7 +116,7 @@ func multiplyAVX512F32x4(dst *float32, dstStride int, a *float32, aRow int, aSte
 func descendAVX512F32(sums *float32, w *float32, wStride int, x *float32, xStride int, r *float32, rStride int, p *float32, pStride int, q *float32, qStride int, a *float32, rows int, mask *int32)
 
 //go:noescape
-func sparseScalarF64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseScalarF64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsScalarF64x1(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -131,7 +131,7 @@ func multiplyScalarF64x1(dst *float64, dstStride int, a *float64, aRow int, aSte
 func descendScalarF64(sums *float64, w *float64, wStride int, x *float64, xStride int, r *float64, rStride int, p *float64, pStride int, q *float64, qStride int, a *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX2F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX2F64x1(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -140,7 +140,7 @@ func dotsAVX2F64x1(sums *float64, w *float64, wStride int, x *float64, xStride i
 func combineAVX2F64x1(dst *float64, dstStride int, w *float64, wStride int, x *float64, xStride int, a *float64, y *float64, yStride int, b *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX2F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX2F64x2(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -149,7 +149,7 @@ func dotsAVX2F64x2(sums *float64, w *float64, wStride int, x *float64, xStride i
 func combineAVX2F64x2(dst *float64, dstStride int, w *float64, wStride int, x *float64, xStride int, a *float64, y *float64, yStride int, b *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX2F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX2F64x3(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -158,7 +158,7 @@ func dotsAVX2F64x3(sums *float64, w *float64, wStride int, x *float64, xStride i
 func combineAVX2F64x3(dst *float64, dstStride int, w *float64, wStride int, x *float64, xStride int, a *float64, y *float64, yStride int, b *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX2F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX2F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX2F64x4(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -176,7 +176,7 @@ func multiplyAVX2F64x2(dst *float64, dstStride int, a *float64, aRow int, aStep 
 func descendAVX2F64(sums *float64, w *float64, wStride int, x *float64, xStride int, r *float64, rStride int, p *float64, pStride int, q *float64, qStride int, a *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX512F64x1(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX512F64x1(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -185,7 +185,7 @@ func dotsAVX512F64x1(sums *float64, w *float64, wStride int, x *float64, xStride
 func combineAVX512F64x1(dst *float64, dstStride int, w *float64, wStride int, x *float64, xStride int, a *float64, y *float64, yStride int, b *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX512F64x2(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX512F64x2(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -194,7 +194,7 @@ func dotsAVX512F64x2(sums *float64, w *float64, wStride int, x *float64, xStride
 func combineAVX512F64x2(dst *float64, dstStride int, w *float64, wStride int, x *float64, xStride int, a *float64, y *float64, yStride int, b *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX512F64x3(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX512F64x3(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)
@@ -203,7 +203,7 @@ func dotsAVX512F64x3(sums *float64, w *float64, wStride int, x *float64, xStride
 func combineAVX512F64x3(dst *float64, dstStride int, w *float64, wStride int, x *float64, xStride int, a *float64, y *float64, yStride int, b *float64, rows int, mask *int32)
 
 //go:noescape
-func sparseAVX512F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64)
+func sparseAVX512F64x4(dst *float64, dstBytes int, rowPtr *int, colIdx *int32, values *float64, x *float64, xStride int, rows int, mask *int32, u *float64, uBytes int, uScale *float64, v *float64, vBytes int, w *float64, wBytes int, alpha float64, vScale float64, wScale float64, prefetch bool)
 
 //go:noescape
 func dotsAVX512F64x4(sums *float64, w *float64, wStride int, x *float64, xStride int, y *float64, yStride int, rows int, mask *int32)

@@ -76,6 +76,7 @@ func begin(ctx context.Context, x, y mat.Matrix, k int, settings *Settings) (s S
 	if err := checkAlike(s, data, k); err != nil {
 		return s, g, data, err
 	}
+	s.MemoryLimit = g.LeastBudget(s.MemoryLimit).Left()
 	if err := data.share(g); err != nil {
 		return s, g, data, err
 	}

@@ -141,5 +141,5 @@ func (c control) auxiliary(maxIterations int) control {
 
 // solverSettings is the source of all the settings that package solver gets.
 func (c control) solverSettings(t *blas.Team) *solver.Settings {
-	return &solver.Settings{Tolerance: c.tolerance, MaxIterations: c.maxIterations, Threads: t.Threads(), Seed: c.seed, Progress: c.progress}
+	return &solver.Settings{Tolerance: c.tolerance, MaxIterations: c.maxIterations, Threads: t.Threads(), Seed: c.seed, Progress: c.progress, MemoryLimit: c.budget.Left()}
 }

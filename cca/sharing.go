@@ -65,7 +65,7 @@ func checkAlike(s Settings, data views, k int) error {
 	switch {
 	case s.Ranks == nil:
 		return nil
-	case !ranks.Same(s.Ranks, fmt.Sprint([]any{k, s.Ridge, s.Scale, s.Method, s.SVRG, s.InnerIters, s.Tolerance, s.MaxIterations, s.Seed, s.MemoryLimit})):
+	case !ranks.Same(s.Ranks, fmt.Sprint([]any{k, s.Ridge, s.Scale, s.Method, s.SVRG, s.InnerIters, s.Tolerance, s.MaxIterations, s.Seed})):
 		return fmt.Errorf("%w: %s", ErrSetting, ranks.Unlike)
 	case !ranks.Same(s.Ranks, fmt.Sprint(data[0].cols, data[1].cols)):
 		return fmt.Errorf("%w: the ranks have different numbers of columns", ErrSize)

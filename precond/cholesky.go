@@ -86,9 +86,7 @@ type Cholesky struct{ factor *cholesky.Factor }
 func (c *Cholesky) Size() int { return c.factor.Size() }
 
 // Apply sets dst to A⁻¹·x on GOMAXPROCS threads. dst may be x.
-func (c *Cholesky) Apply(dst, x block.Vectors) {
-	blas.Borrow(func(t *blas.Team) { c.ApplyOn(t, dst, x) })
-}
+func (c *Cholesky) Apply(dst, x block.Vectors) { c.factor.Apply(dst, x) }
 
 // ApplyOn is Apply on the threads of t.
-func (c *Cholesky) ApplyOn(t *blas.Team, dst, x block.Vectors) { c.factor.Solve(t, dst, x) }
+func (c *Cholesky) ApplyOn(t *blas.Team, dst, x block.Vectors) { c.factor.ApplyOn(t, dst, x) }

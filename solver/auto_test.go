@@ -13,7 +13,8 @@ import (
 )
 
 // Typical solves keep their method and their preconditioner, and do no more work
-// than they did. The bounds are in columns, about a quarter above the most that
+// than they did. The bounds are in columns, the certificate's included, about
+// a quarter above the most that
 // any instruction set takes.
 func TestAutosChoicesAndTheirWork(t *testing.T) {
 	if testing.Short() {
@@ -38,16 +39,17 @@ func TestAutosChoicesAndTheirWork(t *testing.T) {
 		{"tiny", "entries", generated(testproblem.FiniteElements(9, 8)), 4, largest, "dense", "", 30, 0},
 		{"k near n", "entries", small, 70, largest, "dense", "", 100, 0},
 		{"membrane, high end", "entries", membrane, 10, largest, "lobpcg", "polynomial", 410, 180},
-		{"membrane, low end", "entries", membrane, 10, smallest, "lanczos", "cholesky", 30, 130},
+		{"membrane, low end", "entries", membrane, 10, smallest, "lanczos", "cholesky", 60, 170},
+		{"singular mass, low end", "entries", pencil{a: membrane.a, b: massless(membrane.b)}, 10, smallest, "lanczos", "cholesky", 70, 190},
 		{"solid, high end", "entries", solid, 6, largest, "lobpcg", "polynomial", 450, 200},
 		{"solid, low end", "entries", unknown(testproblem.Tetrahedra(30, 29, 28, 1)), 6, smallest, "lobpcg", "multigrid", 690, 320},
-		{"graph", "entries", unknown(graph), 8, largest, "lobpcg", "polynomial", 170, 60},
+		{"graph", "entries", unknown(graph), 8, largest, "lobpcg", "polynomial", 200, 80},
 		{"graph Laplacian", "entries", pencil{a: laplacianOf(graph.A), b: csr.Diagonal(repeat(12_000, 1))}, 8, smallest, "lobpcg", "polynomial", 970, 310},
-		{"potential", "entries", potential, 5, smallest, "lobpcg", "polynomial", 150, 60},
+		{"potential", "entries", potential, 5, smallest, "lobpcg", "polynomial", 150, 70},
 		{"both ends", "entries", unknown(testproblem.SparseRandom(2000, 4e-3, 1)), 6, magnitude, "lobpcg", "polynomial", 940, 380},
-		{"dense, few pairs", "entries", overlap, 4, largest, "lobpcg", "cholesky", 210, 180},
-		{"dense, more pairs", "entries", overlap, 12, largest, "lanczos", "cholesky of B", 480, 40},
-		{"dense, low end", "entries", dense(small), 4, smallest, "lobpcg", "cholesky", 140, 110},
+		{"dense, few pairs", "entries", overlap, 4, largest, "lobpcg", "cholesky of B", 330, 300},
+		{"dense, more pairs", "entries", overlap, 12, largest, "lanczos", "cholesky of B", 480, 100},
+		{"dense, low end", "entries", dense(small), 4, smallest, "lobpcg", "cholesky", 170, 140},
 		{"matrix-free", "diagonal", membrane, 6, largest, "lobpcg", "jacobi", 3400, 3300},
 	} {
 		t.Run(c.name, func(t *testing.T) {

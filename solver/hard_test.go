@@ -38,7 +38,6 @@ func hardCases() []hardCase {
 			return v
 		})
 	}
-	massless := edited(mesh.b, func(i, j int, v float64) float64 { return v * float64(min(i%3, j%3, 1)) })
 	lowRank := gaussian(rand.New(rand.NewPCG(3, 3)), mesh.size(), 12)
 	graph := testproblem.Graph(60, 6, 1)
 	mostRows := slices.DeleteFunc(rand.New(rand.NewPCG(1, 1)).Perm(mesh.size()), func(i int) bool { return i < 90 })
@@ -71,7 +70,7 @@ func hardCases() []hardCase {
 		{"most rows pinned", byInversion(onDiagonal(mesh.a, 1e20, mostRows...), mesh.b), 4, smallest},
 		{"empty rows", withEmptyRows, 5, smallest},
 		{"nothing but empty rows wanted", withEmptyRows, 2, smallest},
-		{"massless unknowns", byInversion(mesh.a, massless), 8, smallest},
+		{"massless unknowns", byInversion(mesh.a, massless(mesh.b)), 8, smallest},
 		{"mass of low rank", byInversion(mesh.a, product(lowRank, lowRank.T())), 10, smallest},
 		{"indefinite A", shifted(mesh, -300), 7, smallest},
 		{"B of condition 1e5", withSpectrum(sequence(60, func(i int) float64 { return math.Pow(1-float64(i)/30, 5) }), 1e5, 4), 6, largest},
@@ -134,14 +133,17 @@ func TestAStiffBodyInALargeModel(t *testing.T) {
 	}
 	grid, body := generated(testproblem.Grid(27, 26, 25)), laplacianOf(testproblem.Graph(40, 4, 1).A)
 	a := beside(grid.a, mat.DenseCopyOf(edited(body, func(_, _ int, v float64) float64 { return 0x1p26 * v })).RawMatrix().Data)
-	result := must(pencil{a, identity(grid.size() + 40), nil}.solve(t, 2, solver.Settings{Which: solver.Smallest}))
-	if !floats.EqualApprox(result.Values, []float64{0, grid.spectrum[0]}, 1e-6) {
-		t.Errorf("got %v, want 0 and %g", result.Values, grid.spectrum[0])
+	for _, named := range []solver.Preconditioning{solver.Automatic, solver.Jacobi, solver.Polynomial, solver.Multigrid} {
+		result, err := pencil{a, identity(grid.size() + 40), nil}.solve(t, 2, solver.Settings{Which: solver.Smallest, Preconditioning: named})
+		if err != nil || !floats.EqualApprox(result.Values, []float64{0, grid.spectrum[0]}, 1e-6) {
+			t.Errorf("%s: got %v and the error %v, want 0 and %g", named, result.Values, err, grid.spectrum[0])
+		}
 	}
-	named := solver.Settings{Which: solver.Smallest, Preconditioning: solver.Multigrid}
-	if _, err := (pencil{a, identity(grid.size() + 40), nil}).solve(t, 2, named); !errors.Is(err, solver.ErrNotConverged) {
-		t.Errorf("multigrid cannot see that mode, yet gave the error %v", err)
-	}
+}
+
+// massless returns b without every third row and column.
+func massless(b mat.Matrix) mat.Matrix {
+	return edited(b, func(i, j int, v float64) float64 { return v * float64(min(i%3, j%3, 1)) })
 }
 
 func identity(n int) mat.Matrix { return csr.Diagonal(repeat(n, 1)) }

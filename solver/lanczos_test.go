@@ -17,13 +17,15 @@ func TestLanczosFindsEveryCopyOrGivesWay(t *testing.T) {
 		t.Skip("slow")
 	}
 	part := generated(testproblem.FiniteElements(15, 11))
-	for copies, want := range map[int]string{3: "lanczos", 7: "lanczos", 8: "lobpcg", 9: "lobpcg", 13: "lobpcg"} {
-		t.Run(fmt.Sprint(copies), func(t *testing.T) {
-			result := part.parts(repeat(copies, 1)...).expect(t, 2*copies+1, solver.Settings{Which: solver.Smallest, Prove: true})
-			if result.Method != want {
-				t.Errorf("solved by %s, want %s", result.Method, want)
-			}
-		})
+	for _, copies := range []int{3, 7, 8, 9, 13, 30} {
+		for _, prove := range []bool{false, true} {
+			t.Run(fmt.Sprint(copies, prove), func(t *testing.T) {
+				result := part.parts(repeat(copies, 1)...).expect(t, 2*copies+1, solver.Settings{Which: solver.Smallest, Prove: prove})
+				if copies <= 8 && result.Method != "lanczos" {
+					t.Errorf("solved by %s, though a block of eight holds every copy", result.Method)
+				}
+			})
+		}
 	}
 }
 

@@ -2,11 +2,14 @@ package solver
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -20,9 +23,10 @@ type Nesterov struct {
 
 // Prepare implements InnerSolver.
 func (m Nesterov) Prepare(t *blas.Team, b block.Operator) func(x, residual block.Vectors, iterations int) error {
+	const safety = 1.05
 	weights := jacobiWeights(b)
 	if m.Highest <= 0 {
-		m.Highest = 1.1 * powerEstimate(t, b, weights)
+		m.Highest = safety * highest(t, b, weights)
 	}
 	var ahead, image block.Vectors
 	return func(x, residual block.Vectors, iterations int) error {
@@ -50,19 +54,17 @@ func (m Nesterov) Prepare(t *blas.Team, b block.Operator) func(x, residual block
 	}
 }
 
-// powerEstimate approaches the largest eigenvalue of diag(weights)·b from below.
-func powerEstimate(t *blas.Team, b block.Operator, weights []float64) (estimate float64) {
-	v, image, sums := block.New[float64](b.Size(), 1), block.New[float64](b.Size(), 1), make([]float64, 2)
-	rng := rand.New(rand.NewPCG(1, 1))
-	for i := range v.Data {
-		v.Data[i] = rng.NormFloat64()
+// highest returns a value that the eigenvalues of diag(weights)·b seldom exceed.
+func highest(t *blas.Team, b block.Operator, weights []float64) float64 {
+	const steps = 12
+	metric, image := dense.Repeat(1, b.Size()), block.New[float64](b.Size(), 1)
+	if weights != nil {
+		floats.Div(metric, weights)
 	}
-	for range 30 {
+	ends, _ := linsolve.EstimateEnds(t, metric, 1, steps, func(w, v block.Vectors, gamma float64) error {
 		t.Apply(b, image, v)
-		t.Dots(sums[:1], weights, image, image)
-		t.Dots(sums[1:], nil, v, image)
-		estimate = sums[0] / sums[1]
-		blas.Scale(t, v, weights, image, []float64{1 / estimate})
-	}
-	return estimate
+		t.Combine(w, weights, image, nil, w, []float64{-gamma})
+		return nil
+	})
+	return ends.Above
 }

@@ -308,6 +308,9 @@ func (p pencil) expect(t *testing.T, k int, settings solver.Settings) *solver.Re
 	if err != nil {
 		t.Fatal(err)
 	}
+	if result.Evidence == "" || settings.Prove && result.Evidence != solver.ByInertia {
+		t.Fatalf("the evidence is %q", result.Evidence)
+	}
 	want := p.wanted(settings.Which, k)
 	p.check(t, result, want, 1e-7)
 	p.checkResiduals(t, result, cmp.Or(settings.Tolerance, solver.DefaultTolerance), p.least(want))

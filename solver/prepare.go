@@ -21,7 +21,7 @@ import (
 
 // errorKinds are those that keep their identity when one rank tells the others.
 var errorKinds = []error{
-	ErrSize, ErrSetting, ErrCount, ErrNotFinite, ErrRange, ErrNotSymmetric, ErrNotDefinite,
+	ErrSize, ErrSetting, ErrCount, ErrNotFinite, ErrRange, ErrNotSymmetric, ErrNotDefinite, ErrMemory,
 	precond.ErrFactorTooLarge, precond.ErrMultigridInput,
 }
 
@@ -41,8 +41,18 @@ func prepare(ctx context.Context, a, b block.Operator, k int, settings *Settings
 	if s.Ranks != nil && !ranks.Same(s.Ranks, fingerprint) {
 		return nil, o, fmt.Errorf("%w: %s", ErrSetting, ranks.Unlike)
 	}
+	given := ranks.Max(s.Ranks, columnCount(set.Start)+columnCount(set.NearNull)+columnCount(set.Constraints))
+	traits.Entries = ranks.Sum(s.Ranks, traits.Entries)
+	traits.Budget = s.LeastBudget(set.MemoryLimit).Less(traits.PencilBytes(given))
+	o.Reserved = traits.MethodBytes(k, o.Demands)
+	if o.Target == drive.Magnitude {
+		o.Reserved += traits.OtherEndBytes(k)
+	}
 	err = s.Attempt(
 		func() error { return checkFeasible(traits, k, o) },
+		func() error {
+			return traits.Budget.Require(fmt.Sprintf("a solve for k = %d on %d rows", k, s.Size), o.Reserved)
+		},
 		func() error { return takeColumns(s, &o.Start, "the start", set.Start) },
 		func() error { return takeColumns(s, &o.NearNull, "the near-null block", set.NearNull) },
 		func() error { return takeColumns(s, &o.Constraints, "the constraint block", set.Constraints) },
@@ -51,6 +61,7 @@ func prepare(ctx context.Context, a, b block.Operator, k int, settings *Settings
 		return nil, o, err
 	}
 	p, err = pencil.New(s, opA, opB, pencil.Options{
+		Budget: traits.Budget, Reserved: o.Reserved,
 		LowEnd:       set.Which == Smallest,
 		KeepOrder:    set.Preconditioner != nil || paper.Inner != nil || traits.PrefersDirect(k, o.Demands),
 		DoubleFactor: k > plan.LanczosWidth && traits.SuitsLanczos(k, s.Size, o.Demands), // fewer do not repay it
@@ -99,6 +110,14 @@ func (s Settings) options() drive.Options {
 		o.Progress = func(r drive.Report) { s.Progress(Progress(r)) }
 	}
 	return o
+}
+
+func columnCount(m mat.Matrix) int {
+	if isNil(m) {
+		return 0
+	}
+	_, cols := m.Dims()
+	return cols
 }
 
 // takeColumns sets dst to a checked copy of m. A rank without rows needs no m.

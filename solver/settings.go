@@ -59,6 +59,9 @@ type Settings struct {
 	// Threads limits this solve. The default is GOMAXPROCS. It does not change
 	// the result.
 	Threads int
+	// MemoryLimit bounds the bytes that the solve allocates and holds, on each rank. It
+	// chooses its method within that, or returns ErrMemory. Zero is no limit.
+	MemoryLimit int64
 	// Seed selects the random start.
 	Seed uint64
 
@@ -78,7 +81,7 @@ type Settings struct {
 	// motions. It helps Multigrid, which also works without it.
 	NearNull mat.Matrix
 
-	// Prove asks for an inertia count, which shows that no eigenvalue was
+	// Prove demands an inertia count as the evidence that no eigenvalue was
 	// missed. It costs a factorization, so it needs explicit entries.
 	Prove bool
 	// Progress is called after each iteration, on the caller's goroutine.
@@ -98,8 +101,8 @@ func (s *Settings) resolved(n int) (Settings, error) {
 		problem = fmt.Sprint("unknown ", c.Preconditioning)
 	case !(c.Tolerance >= 0 && c.Tolerance < 1):
 		problem = fmt.Sprintf("tolerance %g is not between 0 and 1", c.Tolerance)
-	case c.MaxIterations < 0 || c.Threads < 0:
-		problem = "the iteration limit and the thread limit cannot be negative"
+	case c.MaxIterations < 0 || c.Threads < 0 || c.MemoryLimit < 0:
+		problem = "the limits on iterations, threads and memory cannot be negative"
 	case paper.InnerIters < 0:
 		problem = "InnerIters is negative"
 	case reflect.ValueOf(c.Method).Kind() == reflect.Pointer:

@@ -19,14 +19,17 @@
 package solver
 
 import (
+	"cmp"
 	"context"
-	"math"
+	"errors"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/drive"
 	"github.com/geneig/geneig/solver/internal/pencil"
@@ -41,6 +44,7 @@ var (
 	ErrRange        = fault.ErrRange
 	ErrNotSymmetric = fault.ErrNotSymmetric
 	ErrNotDefinite  = fault.ErrNotDefinite
+	ErrMemory       = fault.ErrMemory
 	ErrDependent    = fault.ErrDependent
 )
 
@@ -69,12 +73,27 @@ type Result struct {
 	Errors []float64
 	// SplitsCluster reports that the next eigenvalue equals the last one to
 	// within the tolerance. The vectors are then one valid choice of many.
-	// RgGenELinK does not look beyond k, and never sets it.
 	SplitsCluster bool
+	// Evidence says how it is known that no pair is missing. It is empty if the
+	// result comes with an error.
+	Evidence Evidence
 	// Method and Preconditioner name what ran. Auto may also report "lanczos".
 	Method, Preconditioner string
 	Stats                  Stats
 }
+
+// Evidence names a way to show that the pairs are the wanted ones.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	// ByInertia is a count of the eigenvalues, from a factorization.
+	ByInertia = Evidence(drive.Inertia)
+	// ByDense says that all the eigenvalues were computed.
+	ByDense = Evidence(drive.Dense)
+	// ByProbability is a random test that misses a pair with a chance of at most 1e-4.
+	ByProbability = Evidence(drive.Probabilistic)
+)
 
 // Stats counts the work of a solve.
 type Stats struct {
@@ -86,7 +105,8 @@ type Stats struct {
 	// those, or inner solves; products with A and B, and the inner products
 	// fused with them; projected problems; block updates.
 	Setup, Precondition, Products, Project, Update time.Duration
-	Total                                          time.Duration
+	// Certify is the time of the certificate.
+	Certify, Total time.Duration
 }
 
 // Progress describes an iteration.
@@ -111,37 +131,44 @@ func Solve(ctx context.Context, a, b block.Operator, k int, settings *Settings) 
 	began := time.Now()
 	p, options, err := prepare(ctx, orNil(a), orNil(b), k, settings)
 	if err != nil {
-		return nil, err
+		return nil, withoutPairs(err)
 	}
 	p.Work.Setup = time.Since(began)
 	found, err := drive.Solve(p, k, options)
 	if found == nil {
-		return nil, err
+		return nil, withoutPairs(err)
 	}
 	result := newResult(p, found, k, options)
 	result.Stats.Total = time.Since(began)
 	return result, err
 }
 
-func newResult(p *pencil.Pencil, found *drive.Solution, k int, options drive.Options) *Result {
-	k = min(k, len(found.Values))
-	rank := func(v float64) float64 {
-		if options.Target == drive.Magnitude {
-			return -math.Abs(v)
-		}
-		return v
+// withoutPairs takes ErrNotConverged, which promises pairs, off the error of a context.
+func withoutPairs(err error) error {
+	var stopped space.Interruption
+	if errors.As(err, &stopped) {
+		return stopped.Cause
 	}
-	wanted := basis.Merge(rank, found.Range(0, k))
+	return err
+}
+
+func newResult(p *pencil.Pencil, found *drive.Solution, k int, options drive.Options) *Result {
+	wanted := found.Range(0, min(k, len(found.Values)))
+	rank := basis.Ascending
+	if options.Target == drive.Magnitude {
+		rank = basis.ByMagnitude
+	}
+	if !slices.IsSortedFunc(wanted.Values, func(a, b float64) int { return cmp.Compare(rank(a), rank(b)) }) {
+		wanted = basis.Merge(rank, wanted) // rounding error has swapped equal values
+	}
 	result := &Result{
-		Vectors: p.Export(wanted.X), Errors: wanted.Residuals, Stats: Stats(*p.Work),
+		Vectors: p.Export(wanted.X), Errors: slices.Clone(wanted.Residuals), Stats: Stats(*p.Work),
+		Evidence: Evidence(found.Evidence), SplitsCluster: found.SplitsCluster(),
 		Method: string(found.Method), Preconditioner: string(found.Preconditioner),
 	}
 	for j, value := range wanted.Values {
 		result.Values = append(result.Values, wanted.Sign*value+0) // not −0
-		result.Residuals = append(result.Residuals, wanted.Relative(j, k, options.Tolerance))
-	}
-	if len(found.Values) > k {
-		result.SplitsCluster = rank(found.Values[k])-rank(wanted.Values[k-1]) <= 2*wanted.Target(k-1, k, options.Tolerance)
+		result.Residuals = append(result.Residuals, wanted.Relative(j, len(wanted.Values), options.Tolerance))
 	}
 	return result
 }

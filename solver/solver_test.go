@@ -118,7 +118,7 @@ func TestWarmStartPaysOffOnANearbyPencil(t *testing.T) {
 
 func TestSplitClusterIsReported(t *testing.T) {
 	p := generated(testproblem.Grid(20, 20)) // the second and third values are equal
-	for _, method := range []solver.Method{solver.LOBPCG{}, solver.Dense{}} {
+	for _, method := range methods {
 		for k, want := range map[int]bool{1: false, 2: true, 3: false} {
 			if got := p.expect(t, k, solver.Settings{Method: method}).SplitsCluster; got != want {
 				t.Errorf("%s, k = %d: SplitsCluster is %v", method, k, got)

@@ -149,6 +149,7 @@ func (s *ccaCommand) settings(j *job, xNames, yNames []string) *cca.Settings {
 		Scale: s.Scale, XNames: xNames, YNames: yNames,
 		Method: cca.Method(s.Method), SVRG: s.Inner == "svrg", InnerIters: s.InnerIterations,
 		Tolerance: s.Tol, MaxIterations: s.MaxIterations, Threads: s.Threads, Seed: s.Seed, Progress: j.progress, Ranks: j.ranks,
+		MemoryLimit: j.memory,
 	}
 	if len(s.Ridge) > 0 {
 		settings.Ridge = cca.Ridge{X: s.Ridge[0], Y: s.Ridge[len(s.Ridge)-1]}

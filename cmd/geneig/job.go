@@ -79,6 +79,7 @@ type job struct {
 	ctx     context.Context
 	began   time.Time
 	seconds timing
+	memory  int64 // the limit of the solve, once the input is read
 	tracker tracker
 }
 

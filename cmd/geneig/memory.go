@@ -48,11 +48,12 @@ func (j *job) memoryLimit() int64 {
 	return (memory.Available() + sharers - 1) / sharers // rounded up, since 0 is no limit
 }
 
-// limitHeap makes the collector keep garbage from using up the job's memory. A
-// lower GOMEMLIMIT stays in force.
+// limitHeap fixes the job's memory, and makes the collector keep garbage from using
+// it up. A lower GOMEMLIMIT stays in force.
 func (j *job) limitHeap() {
-	if limit := j.memoryLimit(); limit > 0 {
-		debug.SetMemoryLimit(min(memory.InUse()+limit, heapLimit()))
+	j.memory = j.memoryLimit()
+	if j.memory > 0 {
+		debug.SetMemoryLimit(min(memory.InUse()+j.memory, heapLimit()))
 	}
 }
 

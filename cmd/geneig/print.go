@@ -59,7 +59,8 @@ func (j *job) printStats(s solver.Stats) {
 	add("products", s.Products)
 	add("projection", s.Project)
 	add("updates", s.Update)
-	add("other", max(s.Total-s.Setup-s.Precondition-s.Products-s.Project-s.Update, 0))
+	add("certificate", s.Certify)
+	add("other", max(s.Total-s.Setup-s.Precondition-s.Products-s.Project-s.Update-s.Certify, 0))
 	add("total", s.Total)
 	_ = printTable(j.stderr, rows, fmt.Sprintf("%s; columns multiplied: %d by A, %d by B, %d by the preconditioner",
 		plural(s.Iterations, "iteration"), s.AProducts, s.BProducts, s.Preconditionings))

@@ -123,6 +123,7 @@ func (j *job) solve(a, b mat.Matrix, k int, settings *solver.Settings) (*solver.
 	settings.Tolerance, settings.MaxIterations, settings.Threads, settings.Seed = f.Tol, f.MaxIterations, f.Threads, f.Seed
 	settings.Progress = j.progress
 	return timed(j, func(ctx context.Context) (*solver.Result, error) {
+		settings.MemoryLimit = j.memory
 		ops, err := j.operators(a, b, settings.Start, settings.Constraints, settings.NearNull)
 		if err != nil {
 			return nil, err

@@ -18,26 +18,27 @@ import (
 
 // solveReport is the JSON output of solve.
 type solveReport struct {
-	Values         numbers `json:"values"`
-	Frequencies    numbers `json:"frequencies,omitempty"`
-	Residuals      numbers `json:"residuals"`
-	Errors         numbers `json:"errors"`
-	Converged      bool    `json:"converged"`
-	Reason         string  `json:"reason,omitempty"`
-	Proven         bool    `json:"proven,omitempty"`
-	SplitsCluster  bool    `json:"splits_cluster"`
-	Iterations     int     `json:"iterations"`
-	Method         string  `json:"method"`
-	Preconditioner string  `json:"preconditioner,omitempty"`
-	Backend        string  `json:"backend"`
-	Seconds        timing  `json:"seconds"`
+	Values         numbers         `json:"values"`
+	Frequencies    numbers         `json:"frequencies,omitempty"`
+	Residuals      numbers         `json:"residuals"`
+	Errors         numbers         `json:"errors"`
+	Converged      bool            `json:"converged"`
+	Reason         string          `json:"reason,omitempty"`
+	Proven         bool            `json:"proven,omitempty"`
+	Evidence       solver.Evidence `json:"evidence,omitempty"`
+	SplitsCluster  bool            `json:"splits_cluster"`
+	Iterations     int             `json:"iterations"`
+	Method         string          `json:"method"`
+	Preconditioner string          `json:"preconditioner,omitempty"`
+	Backend        string          `json:"backend"`
+	Seconds        timing          `json:"seconds"`
 }
 
 // print shows the result. outcome is the solver's error, which says why it did not converge.
 func (s *solveCommand) print(j *job, r *solver.Result, outcome error) error {
 	report := solveReport{
 		Values: r.Values, Residuals: r.Residuals, Errors: r.Errors, Converged: outcome == nil, Proven: s.Prove && outcome == nil,
-		SplitsCluster: r.SplitsCluster, Iterations: r.Stats.Iterations,
+		Evidence: r.Evidence, SplitsCluster: r.SplitsCluster, Iterations: r.Stats.Iterations,
 		Method: r.Method, Preconditioner: r.Preconditioner, Backend: blas.Backend, Seconds: j.seconds,
 	}
 	if outcome != nil {
@@ -81,6 +82,12 @@ func (r *solveReport) rows(tolerance float64) [][]string {
 	return rows
 }
 
+var evidenceNotes = map[solver.Evidence]string{
+	solver.ByInertia:     "An inertia count shows that no eigenvalue was missed.",
+	solver.ByDense:       "All the eigenvalues were computed, so none was missed.",
+	solver.ByProbability: "A random test shows that no eigenvalue was missed, but for a chance of at most 1e-4.",
+}
+
 func (r *solveReport) notes(tolerance float64) []string {
 	verdict := "Converged"
 	if !r.Converged {
@@ -88,8 +95,8 @@ func (r *solveReport) notes(tolerance float64) []string {
 	}
 	notes := []string{fmt.Sprintf("%s: %s. Read in %.3f s, solved in %.3f s.",
 		verdict, describeWork(r.Method, r.Preconditioner, r.Iterations), r.Seconds.Read, r.Seconds.Solve)}
-	if r.Proven {
-		notes = append(notes, "An inertia count shows that no eigenvalue was missed.")
+	if r.Converged {
+		notes = append(notes, evidenceNotes[r.Evidence])
 	}
 	var rough []string
 	var worst float64

@@ -118,7 +118,7 @@ func checkSolve(t *testing.T, team *blas.Team, f *Factor, a sparse, units []floa
 		}
 	}
 	csr.Mul(team, b, 1, a, want, kernels.Addends[float64]{})
-	f.Solve(team, got.ColRange(1, cols+1), b)
+	f.ApplyOn(team, got.ColRange(1, cols+1), b)
 	for i := range n {
 		for j := range cols {
 			if miss := math.Abs(got.At(i, j+1)-want.At(i, j)) * units[i]; !(miss < tolerance) || got.At(i, 0) != 0 || got.At(i, cols+1) != 0 {
@@ -277,7 +277,7 @@ func BenchmarkPhases(b *testing.B) {
 		for phase, run := range []func(){
 			func() { analyze(b, team, a) },
 			func() { _, _ = f.Factor(b.Context(), team, a.Values) },
-			func() { f.Solve(team, dst, x) },
+			func() { f.ApplyOn(team, dst, x) },
 		} {
 			b.Run(fmt.Sprint(size, []string{"analyze", "factor", "solve"}[phase]), func(b *testing.B) {
 				for b.Loop() {

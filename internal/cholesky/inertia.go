@@ -17,12 +17,18 @@ import (
 // Inertia returns the number of negative eigenvalues of the matrix with these
 // values, or ErrUncertain.
 func (a *Analysis) Inertia(ctx context.Context, t *blas.Team, values []float64) (negative int, err error) {
-	f, err := a.factor(ctx, t, values, true)
+	_, negative, err = a.FactorIndefinite(ctx, t, values)
+	return negative, err
+}
+
+// FactorIndefinite is Inertia, and also returns the factor that gave the count.
+func (a *Analysis) FactorIndefinite(ctx context.Context, t *blas.Team, values []float64) (f *Factor, negative int, err error) {
+	f, err = a.factor(ctx, t, values, true)
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	if err := f.certify(ctx, t, kernels.Sparse[float64]{Pattern: a.pattern, Values: values}); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	for _, signs := range f.signs {
 		for _, sign := range signs {
@@ -31,7 +37,7 @@ func (a *Analysis) Inertia(ctx context.Context, t *blas.Team, values []float64) 
 			}
 		}
 	}
-	return negative, nil
+	return f, negative, nil
 }
 
 // certify checks that the factored matrix M has the inertia of A. Otherwise
@@ -55,7 +61,7 @@ func (f *Factor) certify(ctx context.Context, t *blas.Team, a kernels.Sparse[flo
 			return err
 		}
 		csr.Mul(t, correction, 1, a, v, kernels.Addends[float64]{})
-		f.Solve(t, correction, correction)
+		f.ApplyOn(t, correction, correction)
 		kernels.Combine(v, nil, v, nil, correction, minus)
 		if weightedDot(largest, v, v) < vanished {
 			return nil

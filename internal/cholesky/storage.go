@@ -14,8 +14,13 @@ import (
 // Size returns the number of rows.
 func (a *Analysis) Size() int { return len(a.original) }
 
-// Solve sets dst to A⁻¹·x. dst may be x. Several goroutines may call it at once.
-func (f *Factor) Solve(t *blas.Team, dst, x block.Vectors) {
+// Apply sets dst to A⁻¹·x. dst may be x. Several goroutines may call it at once.
+func (f *Factor) Apply(dst, x block.Vectors) {
+	blas.Borrow(func(t *blas.Team) { f.ApplyOn(t, dst, x) })
+}
+
+// ApplyOn is Apply on the threads of t.
+func (f *Factor) ApplyOn(t *blas.Team, dst, x block.Vectors) {
 	switch {
 	case x.Rows != f.Size() || dst.Rows != x.Rows || dst.Cols != x.Cols:
 		panic("cholesky: operands do not fit")

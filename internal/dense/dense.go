@@ -69,3 +69,17 @@ func Join(blocks ...block.Vectors) block.Vectors {
 	}
 	return all
 }
+
+// TransposeInPlace transposes a square matrix.
+func TransposeInPlace(t *blas.Team, m block.Vectors) {
+	const band = 16
+	t.Run((m.Rows+band-1)/band, func(task, _ int) {
+		for j := task * band; j < m.Rows; j++ {
+			row := m.Row(j)
+			for i := task * band; i < min(task*band+band, j); i++ {
+				mirror := &m.Row(i)[j]
+				row[i], *mirror = *mirror, row[i]
+			}
+		}
+	})
+}

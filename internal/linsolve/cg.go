@@ -43,17 +43,17 @@ type CG struct {
 	// Stop, if set, is called before each step, and its error ends the solve.
 	Stop func() error
 
-	// Direction holds the last directions of search.
-	Direction block.Vectors
-	image     block.Vectors
+	// Direction holds the last directions of search, and Image their products. The
+	// caller may give their storage.
+	Direction, Image block.Vectors
 }
 
 // Solve overwrites x with the solution after at most that many iterations from
-// zero, and r with its residual.
+// zero, and r with its residual. x may be left without columns.
 func (c *CG) Solve(x, r block.Vectors, iterations int) (Outcome, error) {
-	t, cols := c.Team, x.Cols
-	c.Direction, c.image = c.Direction.Reshape(x.Rows, cols), c.image.Reshape(x.Rows, cols)
-	p, q := c.Direction, c.image
+	t, cols := c.Team, r.Cols
+	c.Direction, c.Image = c.Direction.Reshape(r.Rows, cols), c.Image.Reshape(r.Rows, cols)
+	p, q := c.Direction, c.Image
 	state := block.New[float64](6, cols)
 	squares, goals, rz, lastRz, curvatures, steps := state.Row(0), state.Row(1), state.Row(2), state.Row(3), state.Row(4), state.Row(5)
 	x.Zero()
@@ -106,8 +106,14 @@ func (c *CG) Solve(x, r block.Vectors, iterations int) (Outcome, error) {
 			}
 		}
 		// x += α·p and r −= α·q.
-		t.Sum(squares, x.Rows, 4*cols, func(partial []float64, tile blas.Tile) {
-			kernels.Descend(partial, tile.Weights(c.Weights), tile.Of(x), tile.Of(r), tile.Of(p), tile.Of(q), steps)
+		t.Sum(squares, r.Rows, 4*cols, func(partial []float64, tile blas.Tile) {
+			var solution block.Vectors
+			if x.Cols > 0 {
+				solution = tile.Of(x)
+			} else {
+				solution = t.Scratch(tile, 0, cols)
+			}
+			kernels.Descend(partial, tile.Weights(c.Weights), solution, tile.Of(r), tile.Of(p), tile.Of(q), steps)
 		})
 	}
 	return Converged, nil

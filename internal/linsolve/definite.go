@@ -18,5 +18,5 @@ import (
 // quantile. docs/accuracy.md has the derivation.
 func (c *CG) TestDefinite(r block.Vectors, chance float64, iterations int) (Outcome, error) {
 	c.Tolerance, c.Goal = 0, 2*mathext.GammaIncRegInv(float64(r.Cols)/2, chance)
-	return c.Solve(block.New[float64](r.Rows, r.Cols), r, iterations)
+	return c.Solve(block.Vectors{}, r, iterations)
 }

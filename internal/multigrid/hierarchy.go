@@ -1,6 +1,7 @@
 package multigrid
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -65,7 +66,7 @@ func newHierarchy(ctx context.Context, t *blas.Team, g *grid) (*hierarchy, error
 		if len(g.mass) <= denseRows {
 			l.root, err = h.inverseRoot(g)
 			g = nil
-		} else if err = g.measure(t); err == nil {
+		} else if err = g.measure(ctx, t); err == nil {
 			top := spectrumSlack * g.radius
 			l.steps = chebyshevSteps(smootherDegree, top/smoothedRange, top)
 			g, err = h.coarsen(ctx, t, g, &l)
@@ -78,13 +79,13 @@ func newHierarchy(ctx context.Context, t *blas.Team, g *grid) (*hierarchy, error
 	return h, ctx.Err()
 }
 
-func (g *grid) measure(t *blas.Team) error {
+func (g *grid) measure(ctx context.Context, t *blas.Team) error {
 	if g.radius > 0 {
 		return nil
 	}
-	least, largest := extremes(t, g.a)
-	g.radius = max(largest, 1)
-	return checkQuotient(least / slices.Max(g.mass))
+	ends, err := extremes(ctx, t, g.a)
+	g.radius = max(ends.Highest, 1)
+	return cmp.Or(err, checkQuotient(ends.Lowest/slices.Max(g.mass)))
 }
 
 func checkQuotient(quotient float64) error {

@@ -1,14 +1,15 @@
 package multigrid
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -22,26 +23,16 @@ func randomBlock(rows, cols int) block.Vectors {
 	return x
 }
 
-// extremes returns the least and the largest Ritz value of a short Lanczos run.
-func extremes(t *blas.Team, a sparse) (least, largest float64) {
+// extremes returns the ends of a short Lanczos run.
+func extremes(ctx context.Context, t *blas.Team, a sparse) (linsolve.Ends, error) {
 	n, _ := a.Dims()
-	v, w := randomBlock(n, 1), block.New[float64](n, 1)
-	floats.Scale(1/floats.Norm(v.Data, 2), v.Data)
-	tridiagonal := block.New[float64](lanczosSteps+1, lanczosSteps+1)
-	steps := 0
-	for beta := 1.0; steps < lanczosSteps && beta > dependent; steps++ {
-		csr.Mul(t, w, 1, a, v, kernels.Addends[float64]{V: w, VScale: -beta})
-		alpha := floats.Dot(v.Data, w.Data)
-		floats.AddScaled(w.Data, -alpha, v.Data)
-		beta = math.Sqrt(floats.Dot(w.Data, w.Data))
-		floats.Scale(1/beta, w.Data)
-		tridiagonal.Set(steps, steps, alpha)
-		tridiagonal.Set(steps, steps+1, beta)
-		v, w = w, v
+	if t.Threads() == 1 { // the nil team has no sums
+		t = blas.NewTeam(1)
 	}
-	values := make([]float64, steps)
-	blas.Eigen(nil, values, tridiagonal.RowRange(0, steps).ColRange(0, steps))
-	return values[0], values[steps-1]
+	return linsolve.EstimateEnds(t, dense.Repeat(1, n), 1, lanczosSteps, func(w, v block.Vectors, gamma float64) error {
+		csr.Mul(t, w, 1, a, v, kernels.Addends[float64]{V: w, VScale: -gamma})
+		return ctx.Err()
+	})
 }
 
 // chebyshevSteps returns the ω for which ∏(1 − ω·λ) is least on [lo, hi].

@@ -2,9 +2,11 @@ package space
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/ranks"
 )
 
 // Budget is the memory of one rank that a piece of work may still use. It is a
@@ -26,4 +28,22 @@ func (b Budget) Require(work string, bytes float64) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %s needs about %s, and the limit is %s", fault.ErrMemory, work, memory.Format(b.held+bytes), memory.Format(b.limit))
+}
+
+// Left returns what is left as a limit for NewBudget.
+func (b Budget) Left() int64 {
+	if b.limit == 0 {
+		return 0
+	}
+	return int64(max(b.limit-b.held, 1))
+}
+
+// LeastBudget returns the budget of the rank with the least limit, so that all ranks
+// plan alike. It is collective.
+func (g Group) LeastBudget(bytes int64) Budget {
+	limits := slices.DeleteFunc(ranks.Gather(g.Ranks, float64(bytes))[0], func(limit float64) bool { return limit == 0 })
+	if len(limits) == 0 {
+		return Budget{}
+	}
+	return Budget{limit: slices.Min(limits)}
 }

@@ -55,10 +55,18 @@ func (g Group) Attempt(steps ...func() error) error {
 	return nil
 }
 
-// Interrupted returns nil, or an ErrNotConverged that says why Ctx has ended.
+// Interruption is the ErrNotConverged of a context that has ended.
+type Interruption struct{ Cause error }
+
+func (i Interruption) Error() string { return fmt.Sprintf("%v: %v", fault.ErrNotConverged, i.Cause) }
+
+// Unwrap returns ErrNotConverged and the cause.
+func (i Interruption) Unwrap() []error { return []error{fault.ErrNotConverged, i.Cause} }
+
+// Interrupted returns an Interruption if Ctx has ended, and otherwise nil.
 func (g Group) Interrupted() error {
 	if g.Ctx.Err() != nil {
-		return fmt.Errorf("%w: %w", fault.ErrNotConverged, context.Cause(g.Ctx))
+		return Interruption{context.Cause(g.Ctx)}
 	}
 	return nil
 }

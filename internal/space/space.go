@@ -20,15 +20,17 @@ type Space struct {
 	Team, Local *blas.Team
 	// This rank has Rows of the Size rows, from the row First.
 	Rows, Size, First int
-	RankCount         int
+	// No rank has more than MostRows.
+	RankCount, MostRows int
 
 	seed  uint64
 	drawn *uint64 // random blocks so far
+	spare *[][]float64
 }
 
 // New returns the space in which this rank has that many rows. It is collective.
 func New(g Group, threads, rows int, seed uint64) Space {
-	s := Space{Group: g, Local: blas.NewTeam(threads), seed: seed, drawn: new(uint64)}
+	s := Space{Group: g, Local: blas.NewTeam(threads), seed: seed, drawn: new(uint64), spare: new([][]float64)}
 	s.Team = s.Local
 	if g.Ranks != nil {
 		global := *s.Local
@@ -42,11 +44,31 @@ func New(g Group, threads, rows int, seed uint64) Space {
 func (s Space) WithRows(rows int) Space {
 	starts := ranks.Starts(s.Ranks, rows)
 	s.Rows, s.RankCount = rows, len(starts)-1
-	s.Size = starts[s.RankCount]
+	s.Size, s.MostRows = starts[s.RankCount], ranks.Max(s.Ranks, rows)
 	if s.Ranks != nil {
 		s.First = starts[s.Ranks.Rank()]
 	}
 	return s
+}
+
+// longSide is the size from which dense work may take long enough to need stopping.
+const longSide = 512
+
+// Stoppable returns the team for dense work on matrices with that many rows. If those
+// are many, its routines return early once Ctx ends, and Stopped must be asked.
+func (s Space) Stoppable(side int) *blas.Team {
+	if side < longSide {
+		return s.Team
+	}
+	return s.Team.Until(s.Ctx)
+}
+
+// Stopped returns an error if the work of Stoppable may have been cut short.
+func (s Space) Stopped(side int) error {
+	if side < longSide {
+		return nil
+	}
+	return s.Interrupted()
 }
 
 // Vectors returns a zero block with this rank's rows.

@@ -22,12 +22,14 @@ const (
 	BV
 )
 
-// NewBlock returns a zero block with the layers that the pencil needs.
-func NewBlock(p *pencil.Pencil, width int) Block {
-	b := Block{p.Vectors(width)}
+// NewBlock returns a block of unspecified contents, with the layers that the pencil needs.
+func NewBlock(p *pencil.Pencil, width int) Block { return withProducts(p, p.Workspace(width)) }
+
+func withProducts(p *pencil.Pencil, v block.Vectors) Block {
+	b, width := Block{v}, v.Cols
 	for i, o := range [...]*pencil.Operand{p.A, p.B} {
 		if !o.Cheap(width) {
-			b[AV+i] = p.Vectors(width)
+			b[AV+i] = p.Workspace(width)
 		}
 	}
 	return b
@@ -66,17 +68,19 @@ func TotalWidth(blocks []Block) (width int) {
 // Multiply computes the products that b keeps.
 func (b Block) Multiply(p *pencil.Pencil) {
 	defer pencil.Time(&p.Work.Products)()
-	if b[AV].Data != nil {
-		p.A.ApplyOn(p.Team, b[AV], b[V])
-	}
-	if b[BV].Data != nil {
-		p.B.ApplyOn(p.Team, b[BV], b[V])
+	switch t := p.Stoppable(b.Width()); {
+	case b[AV].Data != nil && b[BV].Data != nil:
+		p.ApplyBoth(t, b[AV], b[BV], b[V])
+	case b[AV].Data != nil:
+		p.A.ApplyOn(t, b[AV], b[V])
+	case b[BV].Data != nil:
+		p.B.ApplyOn(t, b[BV], b[V])
 	}
 }
 
 // sumImages is Team.Sum with the tile's rows of [A·v, B·v] at hand. visit touches
-// that many other values in a row.
-func (b Block) sumImages(p *pencil.Pencil, sums []float64, others int, visit func(partial []float64, tile blas.Tile, images block.Vectors)) {
+// that many other values in a row. It fails if that was long, and was stopped.
+func (b Block) sumImages(p *pencil.Pencil, sums []float64, others int, visit func(partial []float64, tile blas.Tile, images block.Vectors)) error {
 	defer pencil.Time(&p.Work.Products)()
 	width := b.Width()
 	var halo *ranks.Halo
@@ -94,11 +98,15 @@ func (b Block) sumImages(p *pencil.Pencil, sums []float64, others int, visit fun
 		ghosts = ranks.Fetch(halo, b[V], nil)
 	}
 	p.Team.Sum(sums, p.Rows, 3*width+others, func(partial []float64, tile blas.Tile) {
+		if p.Stopped(width) != nil {
+			return
+		}
 		images := p.Team.Scratch(tile, 0, 2*width)
 		p.A.TileOfProduct(images.ColRange(0, width), tile, b[V], ghosts, b[AV])
 		p.B.TileOfProduct(images.ColRange(width, 2*width), tile, b[V], ghosts, b[BV])
 		visit(partial, tile, images)
 	})
+	return p.Stopped(width)
 }
 
 // AddOverlaps adds a tile's share of blocksᵀ·y to partial, which is laid out as g.

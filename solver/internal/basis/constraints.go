@@ -65,7 +65,7 @@ func (c Constraints) RemoveReactions(p *pencil.Pencil, residual block.Vectors) {
 }
 
 // Span returns a B-orthonormal basis of what x spans once c is imposed on it.
-// It overwrites x.
+// It overwrites x. Stopped must be asked afterwards.
 func (c Constraints) Span(p *pencil.Pencil, x block.Vectors) block.Vectors {
 	const dependent = 1e-13 // squared share of a column
 	bx := p.Vectors(x.Cols)
@@ -82,7 +82,7 @@ func (c Constraints) Span(p *pencil.Pencil, x block.Vectors) block.Vectors {
 			c.Impose(p, x)
 			g = gram()
 		}
-		factor := dense.SpanningFactor(p.Team, g, scales, dependent)
+		factor := dense.SpanningFactor(p.Stoppable(x.Cols), g, scales, dependent)
 		p.Team.Update(x.ColRange(0, factor.Cols), 1, x, factor, false)
 		x = x.ColRange(0, factor.Cols)
 	}

@@ -22,7 +22,7 @@ type Pairs struct {
 	Values []float64
 	// Residuals holds ‖r‖/‖Bx‖, and Noise holds ‖ |A||x| ‖/‖Bx‖.
 	Residuals, Noise []float64
-	rowScale         float64 // the noise of a typical unit vector
+	RowScale         float64 // the noise of a typical unit vector
 }
 
 // NewPairs returns pairs with the vectors x, and zeros for the rest.
@@ -32,8 +32,14 @@ func NewPairs(p *pencil.Pencil, sign float64, x block.Vectors) Pairs {
 
 // Range returns a view of pairs lo to hi-1.
 func (p Pairs) Range(lo, hi int) Pairs {
-	return Pairs{p.Sign, p.X.ColRange(lo, hi), p.Values[lo:hi], p.Residuals[lo:hi], p.Noise[lo:hi], p.rowScale}
+	return Pairs{p.Sign, p.X.ColRange(lo, hi), p.Values[lo:hi], p.Residuals[lo:hi], p.Noise[lo:hi], p.RowScale}
 }
+
+// Ascending is the rank that puts the lowest value first.
+func Ascending(value float64) float64 { return value }
+
+// ByMagnitude is the rank that puts the largest magnitude first.
+func ByMagnitude(value float64) float64 { return -math.Abs(value) }
 
 // Merge returns a copy of the pairs of the sets, in the order of rank, with the
 // sign of the first set. rank takes a value of that sign.
@@ -47,7 +53,7 @@ func Merge(rank func(value float64) float64, sets ...Pairs) Pairs {
 		}
 	}
 	slices.SortStableFunc(singles, func(a, b Pairs) int { return cmp.Compare(rank(a.Values[0]), rank(b.Values[0])) })
-	all := Pairs{Sign: sets[0].Sign, X: block.New[float64](sets[0].X.Rows, len(singles)), rowScale: sets[0].rowScale}
+	all := Pairs{Sign: sets[0].Sign, X: block.New[float64](sets[0].X.Rows, len(singles)), RowScale: sets[0].RowScale}
 	for _, single := range singles {
 		all.Values, all.Residuals, all.Noise = append(all.Values, single.Values...), append(all.Residuals, single.Residuals...), append(all.Noise, single.Noise...)
 	}
@@ -64,14 +70,14 @@ func Merge(rank func(value float64) float64, sets ...Pairs) Pairs {
 // must not excuse the others, so the latter is bounded by the pair's own size.
 // A pair on empty rows of A has no size, and takes that of a typical row.
 func (p Pairs) Floor(j, k int) float64 {
-	const ownSizes, emptyRows = 1e4, 1e-13
+	const ownSizes, emptyRows, rowShare = 1e4, 1e-11, 0.25
 	value, largest := math.Abs(p.Values[j]), max(math.Abs(p.Values[0]), math.Abs(p.Values[k-1]))
 	size := p.Noise[j] + value
-	if p.Noise[j] < emptyRows*p.rowScale {
-		size = p.rowScale
+	if p.Noise[j] < emptyRows*p.RowScale {
+		size = p.RowScale
 	}
-	if value <= ownSizes*dense.Epsilon*dense.Epsilon*p.rowScale {
-		largest = max(largest, p.rowScale)
+	if value <= ownSizes*dense.Epsilon*dense.Epsilon*p.RowScale {
+		largest = max(largest, rowShare*p.RowScale)
 	}
 	return FloorMultiple * (p.Noise[j] + min(largest, ownSizes*size))
 }
@@ -88,4 +94,21 @@ func (p Pairs) Relative(j, k int, tolerance float64) float64 {
 	}
 	tolerance = max(tolerance, FloorMultiple)
 	return p.Residuals[j] / p.Target(j, k, tolerance) * tolerance
+}
+
+// Worst returns the largest of the relative residuals of the first k pairs.
+func (p Pairs) Worst(k int, tolerance float64) (worst float64) {
+	for j := range k {
+		worst = max(worst, p.Relative(j, k, tolerance))
+	}
+	return worst
+}
+
+// Sensitivity returns about the most by which rounding the entries of A and B moves
+// value j. It far exceeds the floor if the vector has little mass for its length.
+func (p Pairs) Sensitivity(of *pencil.Pencil, j int) float64 {
+	x, length, product := p.X.ColRange(j, j+1), make([]float64, 1), make([]float64, 1)
+	of.Team.Dots(length, of.B.Diagonal(), x, x)
+	of.Team.Dots(product, of.A.Noise, x, x)
+	return FloorMultiple * (math.Sqrt(length[0]*product[0]) + math.Abs(p.Values[j])*length[0])
 }

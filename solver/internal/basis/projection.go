@@ -1,6 +1,7 @@
 package basis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/kernels"
 	"github.com/geneig/geneig/solver/internal/pencil"
 )
@@ -39,9 +41,12 @@ func (s *Projection) Extend(p *pencil.Pencil, sign float64, blocks ...Block) err
 	width := last.Width()
 	g, first := block.New[float64](size, 2*width), size-width
 	if width > 0 {
-		last.sumImages(p, g.Data, first, func(partial []float64, tile blas.Tile, images block.Vectors) {
+		err := last.sumImages(p, g.Data, first, func(partial []float64, tile blas.Tile, images block.Vectors) {
 			AddOverlaps(g, partial, tile, blocks, images)
 		})
+		if err != nil {
+			return err
+		}
 	}
 	enlarge := func(old, border block.Vectors, sign float64) block.Vectors {
 		m := block.New[float64](size, size)
@@ -100,9 +105,13 @@ func (s *Projection) Metric() block.Vectors {
 // Whiten returns the inverse factor of the metric and its condition, as
 // dense.InverseFactor does. It first lowers σ until the metric is semi-definite, so
 // that a poor condition can only be the fault of the basis.
-func (s *Projection) Whiten(t *blas.Team) (factor block.Vectors, condition float64, err error) {
+func (s *Projection) Whiten(in space.Space) (factor block.Vectors, condition float64, err error) {
 	const errors, mostTries = 1e-5, 24
+	t := in.Stoppable(s.A.Rows)
 	for tries := range mostTries {
+		if err := in.Stopped(s.A.Rows); err != nil {
+			return factor, condition, err
+		}
 		g := s.Metric()
 		factor, condition = dense.InverseFactor(t, g, 0)
 		if dense.Finite(condition) || dense.SemiDefinite(t, g, errors) {
@@ -110,7 +119,7 @@ func (s *Projection) Whiten(t *blas.Team) (factor block.Vectors, condition float
 				s.Distance *= 2
 				factor, condition = dense.InverseFactor(t, s.Metric(), 0)
 			}
-			return factor, condition, nil
+			return factor, condition, in.Stopped(s.A.Rows)
 		}
 		s.Distance *= float64(int(4) << (tries / 2))
 	}
@@ -126,12 +135,13 @@ type Eigenbasis struct {
 }
 
 // Diagonalize finds all the values, and the first count vectors. factor whitens the metric.
-func (s *Projection) Diagonalize(t *blas.Team, factor block.Vectors, count int) (Eigenbasis, error) {
+func (s *Projection) Diagonalize(in space.Space, factor block.Vectors, count int) (Eigenbasis, error) {
 	const resolution = 16 * dense.Epsilon // of ν, relative to the largest
+	t := in.Stoppable(s.A.Rows)
 	c, nu := dense.Congruence(t, s.B, factor), make([]float64, factor.Cols)
 	kernels.Scale(c, nil, c, dense.Repeat(-1, c.Cols))
 	if !blas.EigenLowest(t, nu, c, count) {
-		return Eigenbasis{}, errNotFinite
+		return Eigenbasis{}, cmp.Or(in.Stopped(s.A.Rows), errNotFinite)
 	}
 	floats.Scale(-1, nu)
 	e := Eigenbasis{factor: factor, Z: block.Transpose(c.RowRange(0, count)), Nu: nu}

@@ -19,14 +19,22 @@ type Problem struct {
 	Sign   float64
 	K      int
 	Fixed  Constraints
-	// Lowest is a value that the constraints may reach down to.
-	Lowest   float64
-	Leeway   *float64
-	Scouting bool
+	// Lowest is a value that the constraints may reach down to. Locked holds the values
+	// of those that are converged pairs of an earlier stage, in ascending order.
+	Lowest float64
+	Locked []float64
 }
 
 // Dimension returns that of the space which the constraints leave.
 func (q Problem) Dimension() int { return q.Pencil.Size - q.Fixed.Count() }
+
+// After returns the problem of the pairs that follow some converged ones.
+func (q Problem) After(converged Pairs) Problem {
+	q.K, q.Fixed = q.K-len(converged.Values), q.Fixed.With(q.Pencil, converged.X)
+	q.Locked = slices.Sorted(slices.Values(slices.Concat(q.Locked, converged.Values)))
+	q.Lowest = min(q.Lowest, q.Locked[0])
+	return q
+}
 
 // Subspace is a block of Ritz pairs. Every method ends in one, so that every
 // result has passed the same audit.
@@ -39,16 +47,36 @@ type Subspace struct {
 	Small    Projection
 	// Next is the first Ritz value that the block had no column for, or -Inf.
 	Next float64
+	// These raise the estimates of rounding error: see AllowRounding.
+	noiseFactor, length float64
 }
 
 // NewSubspace returns a block of that width, with what fits of start in its first columns.
 func NewSubspace(q Problem, width int, start block.Vectors) *Subspace {
-	s := &Subspace{Problem: q, Next: math.Inf(-1), Iterate: NewBlock(q.Pencil, width), Residual: q.Pencil.Vectors(width)}
-	s.Pairs = NewPairs(q.Pencil, q.Sign, s.Iterate[V])
+	x := q.Pencil.Workspace(width)
 	if given := min(start.Cols, width); given > 0 {
-		s.X.ColRange(0, given).CopyFrom(start.ColRange(0, given))
+		x.ColRange(0, given).CopyFrom(start.ColRange(0, given))
 	}
+	return SubspaceOf(q, x, nil)
+}
+
+// SubspaceOf takes over Ritz vectors with their values, which it has yet to measure.
+func SubspaceOf(q Problem, x block.Vectors, values []float64) *Subspace {
+	p := q.Pencil
+	s := &Subspace{Pairs: NewPairs(p, q.Sign, x), Problem: q, Iterate: withProducts(p, x), Residual: p.Workspace(x.Cols), Next: math.Inf(-1), noiseFactor: 1}
+	copy(s.Values, values)
 	return s
+}
+
+// AllowRounding raises the floor of the residuals: for pairs that come from a direct
+// solve, or once rounding error has shown itself in an iteration. A projection multiplies
+// the error of A·x by the length of x, which is great if x has little mass.
+func (s *Subspace) AllowRounding() {
+	const shownRounding, lengthShare = 8, 0.5
+	p, x := s.Problem.Pencil, s.X.ColRange(0, min(s.Problem.K, s.X.Cols))
+	squares := make([]float64, x.Cols)
+	p.Team.Dots(squares, p.B.Diagonal(), x, x)
+	s.noiseFactor, s.length = shownRounding, lengthShare*math.Sqrt(slices.Max(squares))
 }
 
 // Restart replaces the iterate by the Ritz vectors in its span, from fresh products.
@@ -63,7 +91,7 @@ func (s *Subspace) Restart() error {
 			return err
 		}
 		s.Small.AimByDiagonal(s.Problem.K, s.Rounding())
-		factor, condition, err := s.Small.Whiten(p.Team)
+		factor, condition, err := s.Small.Whiten(p.Space)
 		if err != nil {
 			return err
 		}
@@ -75,7 +103,7 @@ func (s *Subspace) Restart() error {
 			Combine(p, []Block{{s.X}}, []Block{{s.X}}, factor)
 			continue
 		}
-		e, err := s.Small.Diagonalize(p.Team, factor, factor.Cols)
+		e, err := s.Small.Diagonalize(p.Space, factor, factor.Cols)
 		if err != nil {
 			return err
 		}
@@ -94,7 +122,7 @@ func (s *Subspace) Restart() error {
 // Rounding returns the rounding error of the wanted values, as far as it is known.
 func (s *Subspace) Rounding() float64 {
 	const leastShare = 100 // of a typical row
-	return dense.Epsilon * max(slices.Max(s.Noise[:s.Problem.K]), s.rowScale/leastShare)
+	return dense.Epsilon * max(slices.Max(s.Noise[:s.Problem.K]), s.RowScale/leastShare)
 }
 
 // KeepFinite gives up the guard pairs that a singular B has no finite values for.
@@ -127,17 +155,20 @@ func (s *Subspace) MeasureRotated(x Block, rotation block.Vectors) error {
 }
 
 // Remeasure measures the first count pairs from fresh products, and replaces their
-// values by Rayleigh quotients. It returns the largest error of the wanted vectors
+// values by Rayleigh quotients. It returns the largest error of their vectors
 // in XᵀBX = I and in the constraints.
 func (s *Subspace) Remeasure(count int) (drift float64, err error) {
-	p, k := s.Problem.Pencil, s.Problem.K
+	if count == 0 {
+		return 0, nil
+	}
+	p := s.Problem.Pencil
 	x, gram := s.Iterate.Cols(0, count), block.New[float64](count, count)
 	x.Multiply(p)
 	err = s.measure(0, x, block.Vectors{}, gram)
-	for i := range k {
+	for i := range count {
 		gram.Row(i)[i]--
 	}
-	return max(dense.MaxAbs(dense.Leading(gram, k)), s.Problem.Fixed.Violation(p, s.X.ColRange(0, k))), err
+	return max(dense.MaxAbs(gram), s.Problem.Fixed.Violation(p, x[V])), err
 }
 
 // measure sets the residuals of pairs lo and up, whose vectors are x·rotation, or x
@@ -148,7 +179,7 @@ func (s *Subspace) measure(lo int, x Block, rotation, gram block.Vectors) error 
 	p, width := s.Problem.Pencil, x.Width()
 	sums, shifts := block.New[float64](ofGram+gram.Rows, width), floats.ScaleTo(make([]float64, width), -s.Sign, s.Values[lo:lo+width])
 	residual := s.Residual.ColRange(lo, lo+width)
-	x.sumImages(p, sums.Data, width, func(partial []float64, tile blas.Tile, images block.Vectors) {
+	err := x.sumImages(p, sums.Data, width, func(partial []float64, tile blas.Tile, images block.Vectors) {
 		sum, weights := sums, tile.Weights(p.Weights)
 		sum.Data = partial
 		layers := Block{tile.Of(x[V]), images.ColRange(0, width), images.ColRange(width, 2*width)}
@@ -167,6 +198,9 @@ func (s *Subspace) measure(lo int, x Block, rotation, gram block.Vectors) error 
 			blas.Mul(nil, sum.RowRange(ofGram, sum.Rows), 1, v, bx, blas.TransA|blas.Add)
 		}
 	})
+	if err != nil {
+		return err
+	}
 	if s.Problem.Fixed.Count() > 0 {
 		s.Problem.Fixed.RemoveReactions(p, residual)
 		p.Team.Dots(sums.Row(ofResidual), p.Weights, residual, residual)
@@ -174,7 +208,7 @@ func (s *Subspace) measure(lo int, x Block, rotation, gram block.Vectors) error 
 	gram.CopyFrom(sums.RowRange(ofGram, sums.Rows))
 	for j := range width {
 		s.Residuals[lo+j] = math.Sqrt(sums.At(ofResidual, j) / sums.At(ofBX, j))
-		s.Noise[lo+j] = *s.Problem.Leeway * math.Sqrt(sums.At(ofNoise, j)/sums.At(ofBX, j))
+		s.Noise[lo+j] = math.Sqrt(sums.At(ofNoise, j)) * max(s.noiseFactor/math.Sqrt(sums.At(ofBX, j)), s.length)
 		s.Values[lo+j] += s.Sign * sums.At(ofValue, j)
 		if !dense.Finite(s.Residuals[lo+j]) {
 			return errNotFinite

@@ -16,46 +16,51 @@ import (
 	"github.com/geneig/geneig/solver/internal/pencil"
 )
 
-// Solve returns the vectors and values of the wanted pairs, and of the next if there is one.
-func Solve(q basis.Problem) (x block.Vectors, values []float64, err error) {
+// Solve returns the wanted pairs, and the next if there is one. resolution is about the
+// most by which rounding error can have moved a value near the last wanted one.
+func Solve(q basis.Problem) (s *basis.Subspace, resolution float64, err error) {
 	const retreat = 16 // from a σ that may be an eigenvalue
-	p, t := q.Pencil, q.Pencil.Team
+	p, t := q.Pencil, q.Pencil.Stoppable(q.Pencil.Size)
 	// 1.
-	whole := basis.Projection{A: p.Vectors(p.Rows), B: p.Vectors(p.Rows)}
-	p.A.AddTo(t, whole.A, q.Sign)
-	p.B.AddTo(t, whole.B, 1)
+	whole := basis.Projection{A: p.DenseSum(q.Sign, 0), B: p.DenseSum(0, 1)}
 	defer pencil.Time(&p.Work.Project)()
 	var free block.Vectors
 	if q.Fixed.Count() > 0 {
 		free = complement(t, q.Fixed.Dual)
 		whole.A, whole.B = dense.Congruence(t, whole.A, free), dense.Congruence(t, whole.B, free)
 	}
+	if err := p.Stopped(p.Size); err != nil {
+		return nil, 0, err
+	}
 	// 2.
 	whole.AimByDiagonal(q.K, 0)
-	factor, condition, err := whole.Whiten(t)
+	factor, condition, err := whole.Whiten(p.Space)
 	if err == nil && condition > basis.WorstCondition {
 		whole.Distance *= retreat
-		factor, condition, err = whole.Whiten(t)
+		factor, condition, err = whole.Whiten(p.Space)
 	}
 	if err != nil {
-		return x, nil, err
+		return nil, 0, err
 	}
 	if !dense.Finite(condition) { // A and B share a null space, which is left out
 		factor = dense.AnyFactor(t, whole.Metric())
 	}
 	// 3.
-	e, err := whole.Diagonalize(t, factor, min(q.K+1, factor.Cols))
+	e, err := whole.Diagonalize(p.Space, factor, min(q.K+1, factor.Cols))
 	if err := cmp.Or(err, e.Require(q.K)); err != nil {
-		return x, nil, err
+		return nil, 0, err
 	}
+	var values []float64
 	for _, nu := range e.Nu[:min(q.K+1, e.Finite)] {
 		values = append(values, whole.Shift()+1/nu)
 	}
-	x = e.Coefficients(t, len(values), block.Vectors{})
+	x := e.Coefficients(t, len(values), block.Vectors{})
 	if q.Fixed.Count() > 0 {
 		x = blas.Product(t, free, x, 0)
 	}
-	return x, values, nil
+	// The factorization moves ν in proportion to itself, and step 3 to the largest.
+	last := e.Nu[q.K-1]
+	return basis.SubspaceOf(q, x, values), basis.FloorMultiple * (condition + e.Nu[0]/last) / last, p.Stopped(p.Size)
 }
 
 // complement returns an orthonormal basis of the vectors orthogonal to v's

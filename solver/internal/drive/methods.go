@@ -1,11 +1,9 @@
 package drive
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/direct"
 	"github.com/geneig/geneig/solver/internal/krylov"
@@ -15,147 +13,143 @@ import (
 	"github.com/geneig/geneig/solver/internal/stop"
 )
 
-func (d *driver) byLOBPCG(q request) (*basis.Pairs, error) {
-	d.method = cmp.Or(d.method, plan.LOBPCG)
+// find serves q by the method that the plan chooses.
+func (e end) find(q request) (*Solution, error) {
+	traits, demands := q.Pencil.Traits(), e.options.Demands
+	if traits.PrefersDirect(q.K, demands) && !q.resumed {
+		return e.byDirect(q)
+	}
+	if q.start.Cols > 0 {
+		var err error
+		q.start, err = ritzVectors(q.Problem, q.start)
+		if err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case demands.Method == plan.RgGenELinK:
+		return e.byRgGenELinK(q)
+	case q.start.Cols == 0 && q.steps == 0 && traits.SuitsLanczos(q.K, q.Dimension(), demands):
+		return e.byLanczos(q)
+	}
+	return e.inStages(q)
+}
+
+// ritzVectors returns those in the span of x, the lowest first.
+func ritzVectors(q basis.Problem, x block.Vectors) (block.Vectors, error) {
+	x = q.Fixed.Span(q.Pencil, x.Clone())
+	if err := q.Pencil.Interrupted(); x.Cols == 0 || err != nil {
+		return x, err
+	}
+	q.K = min(q.K, x.Cols)
+	s := basis.SubspaceOf(q, x, nil)
+	defer q.Pencil.Recycle(s.Residual)
+	err := s.Restart()
+	return s.X, err
+}
+
+// solution returns the pairs of s, unless err is one that comes without any.
+func (e end) solution(s *basis.Subspace, method plan.Method, preconditioned bool, err error) (*Solution, error) {
+	if s == nil {
+		return nil, err
+	}
+	found := &Solution{Pairs: s.Pairs, Method: method}
+	if preconditioned {
+		found.Preconditioner = e.preconditioner.Properties().Kind
+	}
+	return keep(found, err), err
+}
+
+// runLOBPCG widens the block for as long as that is the obstacle.
+func (e end) runLOBPCG(q request) (*basis.Subspace, stop.Obstacle, error) {
 	for width := plan.BlockWidth(q.K, q.Dimension()); ; {
-		t, err := d.preconditionerFor(q)
-		if err != nil {
-			return nil, err
+		if err := e.preconditioner.Prepare(q.Problem); err != nil {
+			return nil, stop.Obstacle{}, err
 		}
-		it, err := lobpcg.New(q.Problem, width, q.start, t)
+		it, err := lobpcg.New(q.Problem, width, q.start, e.preconditioner)
 		if err != nil {
-			return nil, err
+			return nil, stop.Obstacle{}, err
 		}
-		s, _ := it.Subspace()
-		obstacle, err := d.iterate(it, q, stop.LeastSteps, 1, func() (bool, error) {
-			if orthonormal, converged, err := d.audit(s, q); err != nil || orthonormal && converged {
-				return true, err
-			}
-			if err := it.Restart(); err != nil {
-				return false, err
-			}
-			_, converged, err := d.audit(s, q)
-			return converged, err
-		})
-		d.preconditioner = t.Properties().Kind
-		switch {
-		case err != nil:
-			return &s.Pairs, cmp.Or(s.Measure(0, q.K), err)
-		case obstacle.Outliers > 0:
-			return d.deflate(q, s, obstacle.Outliers)
-		case obstacle.Width == 0:
-			return &s.Pairs, nil
+		s, obstacle, err := e.iterate(it, q)
+		it.Release()
+		if obstacle.Width == 0 {
+			return s, obstacle, err
 		}
 		q.start, width = s.X, obstacle.Width
 	}
 }
 
-func (d *driver) byRgGenELinK(q request) (*basis.Pairs, error) {
-	d.method, d.preconditioner = plan.RgGenELinK, ""
-	paper := d.options.Paper
-	if d.options.Preconditioning == plan.AnyPreconditioner {
-		paper.Solve = d.options.Prepare(d.pencil.Team, d.pencil.B)
+func (e end) byRgGenELinK(q request) (*Solution, error) {
+	p, paper := q.Pencil, e.options.Paper
+	if e.options.Preconditioning == plan.AnyPreconditioner {
+		paper.Solve = e.options.Prepare(p.Team, p.B)
 	} else {
-		t, err := d.preconditionerFor(q)
-		if err != nil {
+		if err := e.preconditioner.Prepare(q.Problem); err != nil {
 			return nil, err
 		}
-		paper.Preconditioner = t
-		defer func() { d.preconditioner = t.Properties().Kind }()
+		paper.Preconditioner = e.preconditioner
 	}
 	it, err := rggenelink.New(q.Problem, q.start, paper)
-	settle := func() (bool, error) {
-		s, err := it.Subspace()
-		if err != nil {
-			return false, err
-		}
-		_, converged, err := d.audit(s, q)
-		return converged, err
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		_, err = d.iterate(it, q, stop.LeastSteps, 1, settle)
-	}
-	if errors.Is(err, fault.ErrNotConverged) {
-		if _, failure := settle(); failure != nil {
-			return nil, failure
-		}
-	}
-	found := it.Ritz()
-	return &found, err
+	s, _, err := e.iterate(it, q)
+	return e.solution(s, plan.RgGenELinK, paper.Preconditioner != nil, err)
 }
 
-// byLanczos serves q if auto's first choice of a preconditioner allows it.
-func (d *driver) byLanczos(q request) (*basis.Pairs, error) {
-	if q.start.Cols > 0 || !d.pencil.Traits().SuitsLanczos(q.K, d.pencil.Size-d.fixed.Count(), d.options.Demands) {
-		return nil, krylov.ErrBreakdown
-	}
-	t, err := d.preconditionerFor(q)
-	if err != nil {
+// byLanczos serves q if the first choice of a preconditioner affords a transform.
+// LOBPCG finishes what a full basis leaves open.
+func (e end) byLanczos(q request) (*Solution, error) {
+	if err := e.preconditioner.Prepare(q.Problem); err != nil {
 		return nil, err
 	}
-	transform := t.Transform(q.Problem)
+	transform := e.preconditioner.Transform(q.Problem)
 	if transform == nil {
-		return nil, krylov.ErrBreakdown
+		return e.inStages(q)
 	}
 	it, err := krylov.New(q.Problem, transform)
+	if errors.Is(err, krylov.ErrBreakdown) {
+		return e.inStages(q)
+	} else if err != nil {
+		return nil, err
+	}
+	s, obstacle, err := e.iterate(it, q)
+	if obstacle.Exhausted && err == nil {
+		return e.conclude(q, s, plan.Lanczos)
+	}
+	if s != nil {
+		q.Pencil.Recycle(s.Residual)
+	}
+	return e.solution(s, plan.Lanczos, q.Pencil.IsSparse(), err)
+}
+
+func (e end) byDirect(q request) (*Solution, error) {
+	s, resolution, err := direct.Solve(q.Problem)
 	if err != nil {
 		return nil, err
 	}
-	obstacle, err := d.iterate(it, q, 0, 0.5, func() (bool, error) { return true, nil })
-	if err != nil && !errors.Is(err, fault.ErrNotConverged) {
-		return nil, err
-	}
-	d.method, d.preconditioner = plan.Lanczos, ""
-	if d.pencil.IsSparse() {
-		d.preconditioner = plan.Cholesky
-	}
-	count, values := q.K+1, it.Ritz().Values
-	if obstacle.Exhausted || err != nil {
-		count, values = len(values), nil
-	}
-	found, err := d.conclude(q, it.Vectors(count), values, err)
-	for j, first := 0, 0; err == nil && j < q.K-1; j++ {
-		for found.Values[j]-found.Values[first] > 100*found.Target(j, q.K, d.tolerance) {
-			first++
-		}
-		if j+1-first >= plan.LanczosWidth { // a block cannot find more copies than its width
-			d.method = ""
-			return nil, krylov.ErrBreakdown
-		}
+	found, err := e.conclude(q, s, plan.Direct)
+	if found != nil && found.Preconditioner == "" {
+		found.resolution = resolution
 	}
 	return found, err
 }
 
-func (d *driver) byDirect(q request) (*basis.Pairs, error) {
-	d.method, d.leeway = plan.Direct, 8
-	x, values, err := direct.Solve(q.Problem)
+// conclude audits pairs that a method can do no more for, and has LOBPCG finish them
+// if they need it.
+func (e end) conclude(q request, s *basis.Subspace, method plan.Method) (*Solution, error) {
+	s.AllowRounding()
+	passed, rule, err := e.audit(s, s.Restart, q.rule)
 	if err != nil {
 		return nil, err
 	}
-	return d.conclude(q, x, values, nil)
-}
-
-// conclude returns the Ritz pairs on x, with cause if that is set. Otherwise
-// it first iterates on them as far as they need it. values, if given, says that
-// x should hold Ritz vectors already.
-func (d *driver) conclude(q request, x block.Vectors, values []float64, cause error) (*basis.Pairs, error) {
-	if cause != nil {
-		q.K = min(q.K, x.Cols)
+	if passed {
+		return e.solution(s, method, method == plan.LOBPCG, nil)
 	}
-	s := basis.NewSubspace(q.Problem, x.Cols, x)
-	copy(s.Values, values)
-	if values != nil && cause == nil {
-		if orthonormal, converged, err := d.audit(s, q); err != nil || orthonormal && converged {
-			return &s.Pairs, err
-		}
+	q.start, q.rule = s.X, rule
+	found, err := e.inStages(q)
+	if found != nil {
+		found.Method = method
 	}
-	converged, err := d.settle(s, q)
-	if err != nil {
-		return nil, err
-	}
-	if converged || cause != nil {
-		return &s.Pairs, cause
-	}
-	q.start = s.X
-	return d.byLOBPCG(q)
+	return found, err
 }

@@ -13,6 +13,7 @@
 package krylov
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -21,6 +22,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/kernels"
 	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/pencil"
@@ -45,32 +47,39 @@ type Iteration struct {
 	// The Ritz pairs have the vectors V·coefficients.
 	estimates    basis.Pairs
 	coefficients block.Vectors
+	// subspace is formed for the audit. After that, or a breakdown, the run has ended.
+	subspace *basis.Subspace
+	ended    bool
 }
 
 // New builds most of the basis that K pairs typically need.
 func New(q basis.Problem, transform spectral.Transform) (*Iteration, error) {
 	most := q.Pencil.Traits().MostLanczosColumns(q.K)
 	it := &Iteration{problem: q, transform: transform, most: most, h: block.New[float64](most+2*width, most+width)}
-	return it, it.growTo(4 * plan.LanczosColumns(q.K) / 5)
+	return it, it.growTo(3 * plan.LanczosColumns(q.K) / 4)
 }
 
 // Step adds as many blocks as cost the same as a look at the Ritz pairs, and looks.
-func (it *Iteration) Step(stop.Rule, *stop.Trend) error {
-	return it.growTo(min(it.size+it.problem.Pencil.Model().LanczosStride(it.size), it.most))
+func (it *Iteration) Step(stop.Rule, stop.Trend) error {
+	err := it.growTo(min(it.size+it.problem.Pencil.Model(space.Budget{}).LanczosStride(it.size), it.most))
+	it.ended = errors.Is(err, ErrBreakdown)
+	if it.ended {
+		return nil // the last estimates stand
+	}
+	return cmp.Or(it.problem.Pencil.Interrupted(), err)
 }
 
 func (it *Iteration) growTo(size int) error {
 	ctx := it.problem.Pencil.Ctx
 	for {
-		if !it.extend() {
-			return ErrBreakdown
-		}
-		if it.size >= size || ctx.Err() != nil && it.size > it.problem.K {
-			it.estimate()
-			return nil
-		}
 		if err := context.Cause(ctx); err != nil {
 			return err
+		}
+		if !it.extend() {
+			return cmp.Or(context.Cause(ctx), ErrBreakdown)
+		}
+		if it.size >= size {
+			return it.estimate()
 		}
 	}
 }
@@ -148,12 +157,15 @@ func (it *Iteration) orthogonalize(blocks []basis.Block) (overlap, factor block.
 }
 
 // estimate is step 3, for the wanted pairs and their guards.
-func (it *Iteration) estimate() {
+func (it *Iteration) estimate() error {
+	const safety = 2 // for the audit, which measures in another norm
 	p, size := it.problem.Pencil, it.size
 	defer pencil.Time(&p.Work.Project)()
-	count, z, nu := plan.BlockWidth(it.problem.K, size), block.New[float64](size, size), make([]float64, size)
+	count, z, nu := plan.LanczosPairs(it.problem.K, size), block.New[float64](size, size), make([]float64, size)
 	kernels.Scale(z, nil, dense.Leading(it.h, size), dense.Repeat(-1, size))
-	blas.EigenLowest(p.Team, nu, z, count)
+	if !blas.EigenLowest(p.Stoppable(size), nu, z, count) {
+		return cmp.Or(context.Cause(p.Ctx), ErrBreakdown)
+	}
 	it.coefficients = block.New[float64](size+width, count)
 	ritz, beyond := it.coefficients.RowRange(0, size), it.coefficients.RowRange(size, size+width)
 	ritz.TransposeFrom(z.RowRange(0, count))
@@ -163,10 +175,11 @@ func (it *Iteration) estimate() {
 	for j := range count {
 		var scale float64
 		e.Values[j], scale, shares[j] = it.transform.Original(-nu[j])
-		e.Residuals[j], e.Noise[j] = math.Sqrt(e.Residuals[j])*scale, p.Unit
+		e.Residuals[j], e.Noise[j] = safety*math.Sqrt(e.Residuals[j])*scale, safety*p.Unit
 	}
 	kernels.Scale(beyond, nil, beyond, shares)
 	it.estimates = e
+	return nil
 }
 
 // Ritz returns the estimates, which have no vectors.
@@ -174,6 +187,9 @@ func (it *Iteration) Ritz() basis.Pairs { return it.estimates }
 
 // Vectors forms the first Ritz vectors.
 func (it *Iteration) Vectors(count int) block.Vectors {
+	if it.subspace != nil {
+		return it.subspace.X.ColRange(0, count)
+	}
 	p := it.problem.Pencil
 	x := p.Vectors(count)
 	basis.Combine(p, []basis.Block{{x}}, it.blocks[:it.coefficients.Rows/width], it.coefficients.ColRange(0, count))
@@ -181,9 +197,24 @@ func (it *Iteration) Vectors(count int) block.Vectors {
 	return x
 }
 
-// Obstacle reports a basis that is full.
+// Subspace forms the Ritz vectors, which ends the run.
+func (it *Iteration) Subspace() (*basis.Subspace, error) {
+	if it.subspace == nil {
+		x := it.Vectors(it.coefficients.Cols)
+		for _, b := range it.blocks {
+			it.problem.Pencil.Recycle(b[basis.V])
+		}
+		it.subspace, it.ended = basis.SubspaceOf(it.problem, x, it.estimates.Values), true
+	}
+	return it.subspace, nil
+}
+
+// Restart recomputes the pairs of the subspace.
+func (it *Iteration) Restart() error { return it.subspace.Restart() }
+
+// Obstacle reports a basis that is full, or a run that has ended.
 func (it *Iteration) Obstacle(stop.Rule, stop.Trend) stop.Obstacle {
-	return stop.Obstacle{Exhausted: it.size >= it.most}
+	return stop.Obstacle{Exhausted: it.ended || it.size >= it.most}
 }
 
 // Patience never ends before the basis is full.

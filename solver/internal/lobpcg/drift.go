@@ -61,8 +61,8 @@ func (it *Iteration) drifted(rule stop.Rule) bool {
 	s := it.s
 	for j := range s.X.Cols + it.step.Width() {
 		limit := mostError
-		if j < rule.Watched(s.Pairs) {
-			limit = min(limit, residualShare*max(s.Residuals[j], s.Target(j, rule.K, rule.Tolerance))/s.Small.Distance)
+		if wanted := rule.Wanted(s.Pairs); j < wanted {
+			limit = min(limit, residualShare*max(s.Residuals[j], s.Target(j, wanted, rule.Tolerance))/s.Small.Distance)
 		}
 		if math.Sqrt(slices.Max(it.drift.variances.Row(j))) > max(limit, freshErrors*it.precision()) {
 			return true

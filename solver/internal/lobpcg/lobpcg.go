@@ -14,8 +14,10 @@ package lobpcg
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
@@ -43,11 +45,9 @@ type Iteration struct {
 	// first is the first unfinished pair.
 	first int
 	drift drift
-	// pinnedInverses is for relaxPinnedRows, and polishing for shouldPolish.
+	// pinnedInverses is for relaxPinnedRows.
 	pinnedInverses []float64
-	polishing      bool
-	patience       int
-	reviewed       float64
+	polisher       polisher
 }
 
 // New starts from a block of that width: the columns of start, and random ones.
@@ -58,12 +58,6 @@ func New(q basis.Problem, width int, start block.Vectors, t spectral.Preconditio
 		trial: basis.NewBlock(p, width), stepStorage: basis.NewBlock(p, width),
 		allGuards:      !p.Traits().PaysByColumn || width > plan.BlockWidth(q.K, q.Dimension()),
 		pinnedInverses: p.PinnedInverses(q.Sign),
-	}
-	it.patience, it.reviewed = 30, math.Inf(1)
-	if width == q.Dimension() {
-		it.patience = 3
-	} else if !t.Properties().Scaled() {
-		it.patience *= 4 // a weak preconditioner has long plateaus
 	}
 	spectral.Guess(q, t, it.s.X.ColRange(given, width), it.s.Residual.ColRange(given, width))
 	return it, it.Restart()
@@ -78,6 +72,11 @@ func (it *Iteration) Vectors(count int) block.Vectors { return it.s.X.ColRange(0
 // Subspace returns the iterate.
 func (it *Iteration) Subspace() (*basis.Subspace, error) { return it.s, nil }
 
+// Release ends the iteration, and hands on all the storage but that of the iterate.
+func (it *Iteration) Release() {
+	it.pencil.Recycle(slices.Concat(it.trial[:], it.stepStorage[:], []block.Vectors{it.s.Residual})...)
+}
+
 // Restart starts afresh from the span of the iterate.
 func (it *Iteration) Restart() error {
 	if err := it.s.Restart(); err != nil {
@@ -89,13 +88,13 @@ func (it *Iteration) Restart() error {
 }
 
 // Step makes one iteration.
-func (it *Iteration) Step(rule stop.Rule, trend *stop.Trend) error {
+func (it *Iteration) Step(rule stop.Rule, trend stop.Trend) error {
 	s := it.s
 	// 1.
-	first := max(rule.FirstUnfinished(s.Pairs), 0)
+	first := rule.Converged(s.Pairs)
 	relapsed := first < it.first
 	it.first = first
-	it.activate(rule, *trend)
+	it.activate(rule)
 	if it.lo == it.hi { // the block is the whole space
 		return it.Restart()
 	}
@@ -111,8 +110,8 @@ func (it *Iteration) Step(rule stop.Rule, trend *stop.Trend) error {
 	if err := it.pencil.Interrupted(); err != nil {
 		return err
 	}
-	it.watchRounding(rule, *trend)
-	if it.polishing {
+	it.watchRounding(rule, trend)
+	if it.polisher.active {
 		return it.polish()
 	}
 	// 3.
@@ -131,18 +130,12 @@ func (it *Iteration) Step(rule stop.Rule, trend *stop.Trend) error {
 
 // activate chooses the columns to improve. Where a few more cost nothing, it
 // fills whole vector registers. It keeps the basis from outgrowing the space.
-func (it *Iteration) activate(rule stop.Rule, trend stop.Trend) {
-	first, width := it.first, it.s.X.Cols
+func (it *Iteration) activate(rule stop.Rule) {
+	first, width := min(it.first, rule.K-1), it.s.X.Cols
 	unit, spare := blas.BlockWidth()/2, it.s.Problem.Dimension()-width
-	if trend.Steps <= stop.LeastSteps {
-		first = 0
-	}
 	it.lo, it.hi = first/unit*unit, width
 	if !it.allGuards {
-		it.lo, it.hi = first, rule.Watched(it.s.Pairs)
-		if trend.Steps > stop.LeastSteps && first < rule.K && rule.Excess(it.s.Pairs, it.hi-1) <= 1 {
-			it.hi = rule.K
-		}
+		it.lo, it.hi = first, min(rule.Wanted(it.s.Pairs)+1, width)
 	}
 	if it.hi-it.lo > spare {
 		it.lo, it.hi = first, min(first+spare, width)
@@ -163,20 +156,20 @@ func (it *Iteration) rayleighRitz() (e basis.Eigenbasis, trial basis.Block, err 
 			return e, trial, err
 		}
 		done := pencil.Time(&p.Work.Project)
-		factor, condition, err := s.Small.Whiten(p.Team)
+		factor, condition, err := s.Small.Whiten(p.Space)
 		if err == nil && (condition < basis.WorstCondition || trial.Width() == 0 && dense.Finite(condition)) {
 			count := factor.Cols
 			if it.preconditioner.Properties().Filters { // no P will be formed
 				count = s.X.Cols
 			}
-			e, err = s.Small.Diagonalize(p.Team, factor, count)
+			e, err = s.Small.Diagonalize(p.Space, factor, count)
 			done()
 			return e, trial, err
 		}
 		done()
 		switch {
-		case pass > dropsTrial:
-			return e, trial, cmp.Or(err, fmt.Errorf("%w: the basis broke down", fault.ErrStalled))
+		case pass > dropsTrial || errors.Is(err, fault.ErrNotConverged):
+			return e, trial, cmp.Or(err, fmt.Errorf("%w: the basis broke down, so B may be too ill-conditioned; try the dense method", fault.ErrStalled))
 		case err != nil || pass == dropsStep:
 			it.step = it.stepStorage.Cols(0, 0)
 			if err := it.reproject(); err != nil {

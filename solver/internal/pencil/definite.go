@@ -2,14 +2,14 @@ package pencil
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/cholesky"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/linsolve"
-	"github.com/geneig/geneig/precond"
+	"github.com/geneig/geneig/internal/ordering"
 )
 
 const (
@@ -18,8 +18,8 @@ const (
 	curvatureSlack = 1e-12
 	// dominantCoupling is low enough to leave B well-conditioned.
 	dominantCoupling = 0.99
-	// missProbability is the chance that testCurvature passes an indefinite B.
-	missProbability = 1e-3
+	// missChance is the chance that testCurvature passes an indefinite B.
+	missChance = 1e-3
 	// A B that needs more than the quick test counts as ill-conditioned.
 	quickTestSteps, longTestSteps = 60, 400
 	// B is factored if that takes no more flops than these, plus some for each entry.
@@ -53,48 +53,62 @@ func (p *Pencil) checkDefinite(options Options) error {
 func (p *Pencil) testB(shift []float64, options Options) (definite bool, err error) {
 	b := p.B
 	if !b.Dense.Empty() || p.Size <= 2*quickTestSteps && p.Ranks == nil {
+		if err := p.claim(options, "the solve, with a factor of B,", p.Traits().BlockBytes(p.Size)); err != nil {
+			return false, err
+		}
 		p.InverseB = p.invertDenseB(shift, options.DoubleFactor)
-		return p.InverseB != nil, nil
+		return p.InverseB != nil, p.Stopped(p.Size)
 	}
 	outcome, err := p.testCurvature(shift, quickTestSteps)
 	if outcome != linsolve.Unfinished || err != nil {
 		return outcome == linsolve.Converged, err
 	}
-	if b.Sparse == nil {
-		p.IllConditioned = true
-		return true, nil
+	if b.Sparse != nil && p.Ranks == nil {
+		if decided, err := p.factorSparseB(shift, options); decided || err != nil {
+			return p.InverseB != nil, err
+		}
 	}
-	if p.Ranks != nil || precond.EstimateFactor(b.Sparse.Pattern).Flops > freeFlops+flopsPerEntry*float64(len(b.Sparse.Values)) {
-		p.IllConditioned = true
-		outcome, err := p.testCurvature(shift, longTestSteps)
-		return outcome != linsolve.NegativeCurvature, err
+	p.IllConditioned = true
+	if b.Sparse != nil {
+		outcome, err = p.testCurvature(shift, longTestSteps)
 	}
-	shifted := csr.NewPair(p.Team, *b.Sparse, csr.Diagonal(shift).Entries())
-	analysis, err := precond.Analyze(p.Ctx, p.Team, shifted.Pattern)
+	return outcome != linsolve.NegativeCurvature, err
+}
+
+// factorSparseB reports whether a factorization was cheap enough to try.
+func (p *Pencil) factorSparseB(shift []float64, options Options) (tried bool, err error) {
+	b := p.B.Sparse
+	entries, flops := ordering.Estimate(b.Pattern)
+	if flops > freeFlops+flopsPerEntry*float64(len(b.Values)) || !p.Budget.Allows(options.Reserved+p.Traits().AnalysisBytes()+cholesky.GuessBytes(entries, p.Rows)) {
+		return false, nil
+	}
+	shifted := csr.NewPair(p.Team, *b, csr.Diagonal(shift).Entries())
+	analysis, err := cholesky.Analyze(p.Ctx, p.Team, shifted.Pattern)
 	if err != nil {
 		return false, err
 	}
-	p.InverseB, err = InverseOrNil(analysis.Cholesky(p.Ctx, p.Team, shifted.Sum(p.Team, 1, 1).Values))
-	return p.InverseB != nil, err
+	if err := p.claim(options, "a factor of B", analysis.Bytes()); err != nil {
+		return false, nil // the estimate was too low
+	}
+	p.InverseB, err = InverseOrNil(analysis.Factor(p.Ctx, p.Team, shifted.Sum(p.Team, 1, 1).Values))
+	return true, err
 }
 
 func (p *Pencil) invertDenseB(shift []float64, double bool) block.Operator {
+	t := p.Stoppable(p.Size)
 	if !p.B.Dense.Empty() && !double {
-		if inverse := dense.InvertInSingle(p.Team, p.B.Dense); inverse != nil {
+		if inverse := dense.InvertInSingle(t, p.B.Dense); inverse != nil {
 			return inverse
 		}
 	}
-	m := p.Vectors(p.Rows)
-	p.B.AddTo(p.Team, m, 1)
+	m := p.DenseSum(0, 1)
 	for i, s := range shift {
 		m.Row(i)[i] += s
 	}
-	return dense.Invert(p.Team, m)
+	return dense.Invert(t, m)
 }
 
-// testCurvature runs conjugate gradients on a random right-hand side. While the
-// curvature stays positive, no step reduces a component along a negative
-// direction; so a residual far below the typical component rules one out.
+// testCurvature tests B + diag(shift) by conjugate gradients.
 func (p *Pencil) testCurvature(shift []float64, steps int) (linsolve.Outcome, error) {
 	rhs := p.Vectors(1)
 	p.Randomize(rhs, p.Masses())
@@ -102,6 +116,5 @@ func (p *Pencil) testCurvature(shift []float64, steps int) (linsolve.Outcome, er
 		p.B.ApplyOn(p.Team, dst, x)
 		p.Team.Combine(dst, shift, x, nil, dst, nil)
 	}}
-	cg.Tolerance = missProbability / math.Sqrt(float64(p.Size))
-	return cg.Solve(p.Vectors(1), rhs, steps-1)
+	return cg.TestDefinite(rhs, missChance, steps)
 }

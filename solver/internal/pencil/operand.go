@@ -8,7 +8,9 @@ import (
 	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/ranks"
+	"github.com/geneig/geneig/internal/space"
 	"github.com/geneig/geneig/kernels"
+	"github.com/geneig/geneig/solver/internal/plan"
 )
 
 // Operand is A or B, with what the checks found out about it. As an operator it
@@ -34,6 +36,7 @@ type Operand struct {
 	// relative to the diagonal. It is +Inf unless the entries are sparse.
 	coupling float64
 	products *int
+	formed   block.Vectors // the entries of a matrix-free operator, once they are needed
 }
 
 // NewOperand checks that op has that many rows and is square. nil is the identity.
@@ -49,10 +52,10 @@ func NewOperand(name string, op block.Operator, rows int) (*Operand, error) {
 	switch op := op.(type) {
 	case *csr.Matrix:
 		entries := op.Entries()
-		o.Sparse = &entries
+		o.Sparse, o.entries = &entries, len(entries.Values)
 	case *ranks.Matrix:
 		entries := op.Rows().Entries()
-		o.Sparse, o.shared = &entries, op
+		o.Sparse, o.entries, o.shared = &entries, len(entries.Values), op
 	case DenseOperator:
 		o.Dense = op.Entries
 	}
@@ -94,11 +97,9 @@ func (o *Operand) ApplyOn(t *blas.Team, dst, x block.Vectors) {
 // Count notes a product with that many columns that did not go through Apply.
 func (o *Operand) Count(columns int) { *o.products += columns }
 
-// Cheap reports whether a product with a block of that width costs less than
-// keeping the product up to date as the block changes.
+// Cheap reports whether products with a block of that width are not worth keeping.
 func (o *Operand) Cheap(width int) bool {
-	const entriesPerColumn, leastWidth = 4, 8
-	return o.Sparse != nil && o.entries <= entriesPerColumn*max(width, leastWidth)*o.rows
+	return o.Sparse != nil && plan.CheapProduct(o.entries, o.rows, width)
 }
 
 // TileOfProduct sets dst to a tile's rows of the product with v: from image if
@@ -115,8 +116,8 @@ func (o *Operand) TileOfProduct(dst block.Vectors, tile blas.Tile, v, ghosts, im
 	}
 }
 
-// AddTo adds alpha times the matrix to the dense matrix m.
-func (o *Operand) AddTo(t *blas.Team, m block.Vectors, alpha float64) {
+// addTo adds alpha times the matrix to the dense matrix m, unless the context ends.
+func (o *Operand) addTo(s space.Space, m block.Vectors, alpha float64) {
 	if o.Sparse != nil {
 		for i := range m.Rows {
 			cols, values := o.Sparse.Row(i)
@@ -126,10 +127,28 @@ func (o *Operand) AddTo(t *blas.Team, m block.Vectors, alpha float64) {
 		}
 		return
 	}
+	if o.Dense.Empty() && o.formed.Empty() {
+		o.form(s)
+	}
 	entries := o.Dense
 	if entries.Empty() {
-		entries = block.New[float64](m.Rows, m.Rows)
-		o.ApplyOn(t, entries, block.Identity(m.Rows))
+		entries = o.formed
 	}
-	t.Combine(m, nil, entries, dense.Repeat(alpha, m.Cols), m, nil)
+	s.Team.Combine(m, nil, entries, dense.Repeat(alpha, m.Cols), m, nil)
+}
+
+// form multiplies by the identity, a panel at a time, which bounds the operator's workspace.
+func (o *Operand) form(s space.Space) {
+	const panelWidth = 64
+	n := o.Size()
+	o.formed = block.New[float64](n, n)
+	units := block.New[float64](n, panelWidth)
+	for lo := 0; lo < n && s.Stopped(n) == nil; lo += panelWidth {
+		hi := min(lo+panelWidth, n)
+		units.Zero()
+		for i := lo; i < hi; i++ {
+			units.Set(i, i-lo, 1)
+		}
+		o.ApplyOn(s.Team, o.formed.ColRange(lo, hi), units.ColRange(0, hi-lo))
+	}
 }

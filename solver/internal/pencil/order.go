@@ -41,6 +41,9 @@ func (p *Pencil) reorder(options Options) {
 	if !byLength && (scattered < someScattered || options.LowEnd && scattered < mostlyScattered) {
 		return
 	}
+	if err := p.claim(options, "a new order", p.copyBytes()); err != nil {
+		return // the caller's is only slower
+	}
 	p.order = csr.BreadthFirstOrder(pattern)
 	if byLength {
 		csr.GroupByLength(pattern, p.order, lengthWindow)

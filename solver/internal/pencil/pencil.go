@@ -3,10 +3,16 @@
 package pencil
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/extension"
+	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/kernels"
 	"github.com/geneig/geneig/solver/internal/plan"
 )
 
@@ -26,14 +32,14 @@ type Pencil struct {
 	InverseB       block.Operator
 	IllConditioned bool
 	Work           *Work
+	// Budget is the memory that the pencil leaves to the solve.
+	Budget space.Budget
 
 	// order, if set, says that row i here is the caller's row order[i], after layout
 	// has moved rows between ranks.
 	order   []int32
 	layout  *ranks.Layout
 	factors factorCache
-	// massless says that the diagonal of B has zeros.
-	massless bool
 }
 
 // Options says what the solve will do with a pencil.
@@ -44,15 +50,19 @@ type Options struct {
 	KeepOrder bool
 	// DoubleFactor asks that a dense B be factored in float64.
 	DoubleFactor bool
+	// Budget is the memory for the pencil and the solve, of which the method needs Reserved.
+	Budget   space.Budget
+	Reserved float64
 }
 
 // New checks a and b, which it takes over. It is collective.
 func New(s space.Space, a, b *Operand, options Options) (*Pencil, error) {
-	p := &Pencil{Space: s, A: a, B: b, Work: &Work{}}
+	p := &Pencil{Space: s, A: a, B: b, Work: &Work{}, Budget: options.Budget}
 	a.products, b.products = &p.Work.AProducts, &p.Work.BProducts
 	err := p.Attempt(
 		func() error { return p.inspect(a) },
 		func() error { return p.inspect(b) },
+		func() error { return p.reserveCopies(options) },
 		func() error { p.reorder(options); return nil },
 		func() error { return p.setWeights(options.LowEnd) },
 		func() error { p.distribute(options); return nil },
@@ -61,9 +71,37 @@ func New(s space.Space, a, b *Operand, options Options) (*Pencil, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.massless = p.AnyRow(b.diagonal, func(d float64) bool { return d <= 0 })
 	p.estimateNoise()
 	return p, nil
+}
+
+// claim takes memory off the budget, if that leaves what the method needs.
+func (p *Pencil) claim(options Options, work string, bytes float64) error {
+	err := p.Budget.Require(work, options.Reserved+bytes)
+	if err == nil {
+		p.Budget = p.Budget.Less(bytes)
+	}
+	return err
+}
+
+// reserveCopies claims the memory for a sparse A and B on one pattern, and in their
+// layout on ranks.
+func (p *Pencil) reserveCopies(options Options) error {
+	const pairEntryBytes = 20
+	var bytes float64
+	if p.IsSparse() && p.A.entries != p.B.entries {
+		bytes += p.Traits().EntryBytes(pairEntryBytes)
+	}
+	if p.Ranks != nil {
+		bytes += p.copyBytes()
+	}
+	return p.claim(options, "the solve", bytes)
+}
+
+// copyBytes is for a copy of this rank's sparse entries.
+func (p *Pencil) copyBytes() float64 {
+	const entryBytes = 12
+	return entryBytes * float64(p.A.entries+p.B.entries) / float64(p.RankCount)
 }
 
 // TraitsOf returns what is known of two operands before they are inspected.
@@ -71,7 +109,7 @@ func TraitsOf(s space.Space, a, b *Operand) plan.Traits {
 	_, aShares := a.op.(blas.TeamOperator)
 	_, bShares := b.op.(blas.TeamOperator)
 	return plan.Traits{
-		Size: s.Size, Ranks: s.RankCount, Distributed: s.Ranks != nil,
+		Size: s.Size, Ranks: s.RankCount, Rows: s.MostRows, Distributed: s.Ranks != nil,
 		Sparse: a.Sparse != nil && b.Sparse != nil, Explicit: a.explicit() && b.explicit(), DenseA: !a.Dense.Empty(),
 		PaysByColumn: !aShares || !bShares,
 		Entries:      max(a.entries, b.entries), DiagonalB: b.IsDiagonal,
@@ -81,7 +119,7 @@ func TraitsOf(s space.Space, a, b *Operand) plan.Traits {
 // Traits returns what the plan needs to know.
 func (p *Pencil) Traits() plan.Traits {
 	traits := TraitsOf(p.Space, p.A, p.B)
-	traits.IrregularB = p.InverseB != nil || p.IllConditioned || p.massless
+	traits.Multiplied, traits.Budget = p.Work.AProducts, p.Budget
 	return traits
 }
 
@@ -96,4 +134,41 @@ func (p *Pencil) Masses() []float64 {
 		masses[i] = 1 / w
 	}
 	return masses
+}
+
+// ApplyBoth sets ax to A·x and bx to B·x, in one pass if A offers that.
+func (p *Pencil) ApplyBoth(t *blas.Team, ax, bx, x block.Vectors) {
+	joint, ok := p.A.op.(extension.Joint)
+	if !ok || x.Cols == 0 {
+		p.A.ApplyOn(t, ax, x)
+		p.B.ApplyOn(t, bx, x)
+		return
+	}
+	p.A.Count(x.Cols)
+	p.B.Count(x.Cols)
+	joint.ApplyBoth(t, ax, bx, x)
+}
+
+// Sum returns the product with αA + βB + diag(extra). It takes extra over.
+func (p *Pencil) Sum(alpha, beta float64, extra []float64) linsolve.Map {
+	a, b := p.A, p.B
+	if p.IsSparse() && b.IsDiagonal {
+		floats.AddScaled(extra, beta, b.diagonal)
+	}
+	var bx block.Vectors
+	return func(dst, x block.Vectors) {
+		if p.IsSparse() {
+			a.Count(x.Cols)
+			b.Count(x.Cols)
+			a.Border.Mul(p.Team, dst, alpha, *a.Sparse, x, kernels.Addends[float64]{})
+			if !b.IsDiagonal {
+				b.Border.Mul(p.Team, dst, beta, *b.Sparse, x, kernels.Addends[float64]{V: dst, VScale: 1})
+			}
+		} else {
+			bx = bx.Reshape(x.Rows, x.Cols)
+			p.ApplyBoth(p.Team, dst, bx, x)
+			p.Team.Combine(dst, nil, bx, dense.Repeat(beta, x.Cols), dst, dense.Repeat(alpha, x.Cols))
+		}
+		p.Team.Combine(dst, extra, x, nil, dst, nil)
+	}
 }

@@ -137,11 +137,9 @@ func (p *Pencil) sampleNoise() {
 	p.Randomize(z, p.Weights)
 	a.ApplyOn(p.Team, image, z)
 	for i := range a.Noise {
-		for _, v := range image.Row(i) {
-			a.Noise[i] += v * v * length / probeWidth
-		}
 		slope, rest := regress(image.Row(i), z.Row(i))
-		a.OffDiagonal[i] = rest
+		magnitudes := (math.Abs(slope) + math.Sqrt(length)*rest) * floats.Norm(z.Row(i), 2)
+		a.Noise[i], a.OffDiagonal[i] = magnitudes*magnitudes/probeWidth, rest
 		if rest == 0 {
 			a.diagonal[i] = slope // exact, where the operator offered none
 		}
@@ -157,6 +155,16 @@ func regress(image, z []float64) (slope, rest float64) {
 		return slope, rest / floats.Norm(z, 2)
 	}
 	return slope, 0
+}
+
+// Rounding returns for each row of A ± shift·B about the rounding error of its entries.
+func (p *Pencil) Rounding(shift float64) []float64 {
+	const units = 16 * dense.Epsilon
+	errors := make([]float64, p.Rows)
+	for i, d := range p.A.diagonal {
+		errors[i] = units * (math.Abs(d) + p.A.OffDiagonal[i] + math.Abs(shift*p.B.diagonal[i]))
+	}
+	return errors
 }
 
 // Pinning returns the most that a vector at the low end of (sign·A, B) can hold in

@@ -7,7 +7,7 @@ type Work struct {
 	Iterations                                     int
 	AProducts, BProducts, Preconditionings         int
 	Setup, Precondition, Products, Project, Update time.Duration
-	Total                                          time.Duration
+	Certify, Total                                 time.Duration
 }
 
 // Time adds the time until the returned function is called to phase.

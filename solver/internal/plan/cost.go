@@ -36,11 +36,14 @@ const (
 
 // entries returns the number of sparse entries that cost as much as A or B.
 func (m Model) entries() float64 {
-	const densePerSparse, rowOverhead = 4, 4
-	if !m.Sparse {
+	const densePerSparse, rowOverhead, typicalRow = 4, 4, 32
+	switch {
+	case m.Sparse:
+		return float64(m.Entries + rowOverhead*m.Size)
+	case m.Explicit:
 		return float64(m.Size) * float64(m.Size) / densePerSparse
 	}
-	return float64(m.Entries + rowOverhead*m.Size)
+	return typicalRow * float64(m.Size)
 }
 
 // Factor returns the size of a factorization, which is infinite if there can be none.
@@ -49,7 +52,7 @@ func (m Model) Factor() precond.FactorCost {
 	switch {
 	case m.Sparse:
 		return m.SparseFactor()
-	case m.Explicit:
+	case m.Explicit || m.MayForm() && m.Multiplied >= m.Size: // which forming it would take
 		return precond.FactorCost{Entries: n * n / 2, Flops: n * n * n / 3}
 	}
 	return precond.FactorCost{Entries: math.Inf(1), Flops: math.Inf(1)}
@@ -94,14 +97,29 @@ func (m Model) total(kind Preconditioning, width int, steps float64) float64 {
 	if m.Distributed {
 		steps *= splitSteps
 	}
-	if kind == Multigrid {
+	if kind == Multigrid && m.Budget.Allows(m.MultigridBytes()) {
 		return gridEntry*m.entries() + gridSteps*steps*step
 	}
-	factor := m.Factor()
-	if kind != Cholesky || factor.Entries > MostFactorEntries*float64(m.Ranks) {
+	if kind != Cholesky || !m.factorFits() {
 		return math.Inf(1)
 	}
-	return factorFlop*factor.Flops + factorEntry*factor.Entries + steps*step + m.analysis()
+	return m.factorization(m.Factor()) + steps*step + m.analysis()
+}
+
+func (Model) factorization(factor precond.FactorCost) float64 {
+	return factorFlop*factor.Flops + factorEntry*factor.Entries
+}
+
+// MayFactor reports whether the whole pencil may be factored unasked.
+func (m Model) MayFactor() bool { return !m.Distributed && m.factorFits() }
+
+func (m Model) factorFits() bool {
+	return m.Factor().Entries <= mostFactorEntries*float64(m.Ranks) && m.Budget.Allows(m.FactorBytes()) && (m.Analysed || m.Budget.Allows(m.AnalysisBytes()))
+}
+
+// MayForm reports whether the pencil may be formed as a dense one unasked.
+func (t Traits) MayForm() bool {
+	return !t.Distributed && (t.Size <= mostFormedRows || t.DenseA && t.Explicit && t.Size <= MostDenseRows) && t.Budget.Allows(t.DenseFactorBytes())
 }
 
 // analysis is the time still to be spent on the order of a factorization.
@@ -164,7 +182,7 @@ func (m Model) ForSemiDefinite(k int, byLanczos bool) Preconditioning {
 		return Polynomial
 	case factor < m.total(Multigrid, width, factorSteps):
 		return Cholesky
-	case m.Factor().Entries > nearlyDense*n*n:
+	case m.Factor().Entries > nearlyDense*n*n || !m.Budget.Allows(m.MultigridBytes()):
 		return Polynomial
 	}
 	return Multigrid

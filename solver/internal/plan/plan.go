@@ -3,12 +3,16 @@
 // depends on those.
 package plan
 
-import "github.com/geneig/geneig/blas"
+import (
+	"github.com/geneig/geneig/blas"
+	"github.com/geneig/geneig/internal/space"
+)
 
 // Traits describes a pencil.
 type Traits struct {
-	Size, Ranks int
-	Distributed bool
+	// No one of the Ranks has more than Rows of the Size rows.
+	Size, Ranks, Rows int
+	Distributed       bool
 	// Sparse and Explicit say what entries both A and B have.
 	Sparse, Explicit, DenseA bool
 	// PaysByColumn says that a product costs in proportion to its columns, as it
@@ -16,8 +20,11 @@ type Traits struct {
 	PaysByColumn bool
 	// Entries counts those of the denser of a sparse A and B.
 	Entries int
-	// IrregularB says that B is singular or ill-conditioned, or has been factored.
-	DiagonalB, IrregularB bool
+	// Multiplied counts the columns that A has been applied to.
+	Multiplied int
+	DiagonalB  bool
+	// Budget is the memory that is free for whatever is being chosen.
+	Budget space.Budget
 }
 
 // Method names an iteration.
@@ -59,8 +66,9 @@ func (d Demands) namesPreconditioner() bool {
 const (
 	// MostDenseRows bounds the matrices that are formed as dense ones.
 	MostDenseRows = 20_000
-	// MostFactorEntries bounds a factor that the caller did not ask for: 4 GiB.
-	MostFactorEntries = 1 << 29
+	// These bound what the caller did not ask for: a factor to 4 GiB, and a dense copy
+	// of a pencil that is not dense to 128 MiB.
+	mostFactorEntries, mostFormedRows = 1 << 29, 4096
 	// WindowPairs is the most pairs that LOBPCG seeks at once. Its projected
 	// problem costs the cube of that.
 	WindowPairs = 112
@@ -76,8 +84,19 @@ func BlockWidth(k, dimension int) int {
 	return min((k+max(leastGuards, k/pairsPerGuard)+unit-1)/unit*unit, dimension)
 }
 
+// CheapProduct reports whether a product of a sparse matrix with a block of that width
+// costs less than keeping the product up to date as the block changes.
+func CheapProduct(entries, rows, width int) bool {
+	const entriesPerColumn, leastWidth = 4, 8
+	return entries <= entriesPerColumn*max(width, leastWidth)*rows
+}
+
 // LanczosColumns returns the size of the basis that k pairs typically need.
 func LanczosColumns(k int) int { return 3*k + 8*LanczosWidth }
+
+// LanczosPairs returns the number of Ritz pairs that are taken from a basis of that size.
+// The guards among them cost little, and shorten the certificate.
+func LanczosPairs(k, size int) int { return min(BlockWidth(k, size)+LanczosWidth, size) }
 
 // MostLanczosColumns returns the size at which the basis is handed to LOBPCG.
 func (t Traits) MostLanczosColumns(k int) int {
@@ -100,18 +119,11 @@ func (t Traits) PrefersDirect(k int, d Demands) bool {
 	if t.DenseA {
 		rows = max(rows, rowsPerLanczosColumn*LanczosColumns(k))
 	}
-	return !t.Distributed && t.Size <= min(rows, MostDenseRows) && !d.namesPreconditioner()
+	return !t.Distributed && t.Size <= min(rows, MostDenseRows) && !d.namesPreconditioner() && t.Budget.Allows(t.DirectBytes(k))
 }
 
-// SuitsLanczos reports whether Lanczos may serve for k pairs in a space of that
-// dimension. For a sparse pencil it works in the inner product of B, which must be
-// well-conditioned.
+// SuitsLanczos reports whether Lanczos may serve for k pairs in a space of that dimension.
 func (t Traits) SuitsLanczos(k, dimension int, d Demands) bool {
-	switch {
-	case d.Method != AnyMethod || t.Distributed || 2*LanczosColumns(k) >= dimension:
-		return false
-	case t.Sparse:
-		return !t.IrregularB
-	}
-	return t.Explicit && !d.namesPreconditioner()
+	return d.Method == AnyMethod && !t.Distributed && (t.Sparse || t.Explicit && !d.namesPreconditioner()) &&
+		2*LanczosColumns(k) < dimension && t.Budget.Allows(t.LanczosBytes(k))
 }

@@ -17,7 +17,7 @@ const (
 )
 
 // leastSquares sets x to about B⁻¹·residual, and may overwrite residual.
-func (it *Iteration) leastSquares(x, residual block.Vectors, rule stop.Rule, trend *stop.Trend) error {
+func (it *Iteration) leastSquares(x, residual block.Vectors, rule stop.Rule, trend stop.Trend) error {
 	if t := it.options.Preconditioner; t != nil {
 		if err := t.Update(spectral.State{Subspace: it.s, Rule: rule, Trend: trend, Active: x.Cols, Mixed: true}); err != nil {
 			return err

@@ -68,9 +68,10 @@ func New(q basis.Problem, start block.Vectors, options Options) (*Iteration, err
 }
 
 // Step makes one iteration.
-func (it *Iteration) Step(rule stop.Rule, trend *stop.Trend) error {
+func (it *Iteration) Step(rule stop.Rule, trend stop.Trend) error {
 	if it.rotated {
-		return it.Restart()
+		it.t, it.rotated = 0, false
+		return it.retract()
 	}
 	p, x, fixed := it.pencil, it.s.X, it.s.Problem.Fixed
 	it.gradient, it.lastGradient = it.lastGradient, it.gradient
@@ -169,14 +170,13 @@ func (it *Iteration) Vectors(count int) block.Vectors { return it.s.X.ColRange(0
 
 // Subspace rotates the iterate to its Ritz vectors.
 func (it *Iteration) Subspace() (*basis.Subspace, error) {
-	it.rotated = true
-	return it.s, it.s.Restart()
+	return it.s, it.Restart()
 }
 
-// Restart begins again at t = 0.
+// Restart does the same. Any further steps begin again at t = 0.
 func (it *Iteration) Restart() error {
-	it.t, it.rotated = 0, false
-	return it.retract()
+	it.rotated = true
+	return it.s.Restart()
 }
 
 // Obstacle reports none.

@@ -8,9 +8,11 @@ import (
 
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/chebyshev"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/ranks"
-	"github.com/geneig/geneig/precond"
+	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/pencil"
 	"github.com/geneig/geneig/solver/internal/plan"
 )
@@ -19,12 +21,18 @@ import (
 const (
 	// With exact poles, or else with good ones or with poor ones, the last wanted
 	// pair is to gain this much, and the first may outgrow it by at most this much.
-	exactGain, exactLimit = 5, 8
+	exactGain, exactLimit = 7, 8
 	looseGain, goodLimit  = 3, 7
 	poorLimit             = 4.5
-	// searchGain is for the start of a run, when σ stays past the end.
-	searchGain = 3.5
-	leastGain  = 2
+	// searchGain is for the start of a run, when σ stays past the end. Two steps with
+	// testGain typically decide the certificate.
+	searchGain, testGain = 4.5, 3.2
+	leastGain            = 2
+	// settledShare of the spectrum bounds the first residual once σ has all but stopped.
+	settledShare = 0.15
+	tiny         = 1e-300
+	// unseenLimit is the most that the end of the spectrum gains before the block holds it.
+	unseenLimit = 24
 	// mostGrowth keeps the recurrence inside the range of float32.
 	mostGrowth = 50
 	// mostBudgets bounds the products of an iteration, relative to its other work.
@@ -42,19 +50,21 @@ const (
 // polynomial act on that pair's residual as Chebyshev's filter would on x. This
 // is exact if D is a multiple of B. Otherwise σ follows the slowest pairs, where it is exact too.
 type polynomial struct {
-	*precond.Chebyshev
+	*chebyshev.Polynomial
 	pencil      *pencil.Pencil
 	sign, shift float64
 	diagonal    []float64 // D
 	exact       bool      // D is scale·B
 	scale       float64
+	// hollow says that B is diagonal and A has no diagonal, as for a graph. M then needs
+	// only the entries of A, and only once.
+	hollow bool
+	// end is a Ritz value of the pencil from the Lanczos steps, or +Inf.
+	end float64
 	// For each Ritz pair: its mass and pole, and the degree that would finish it.
 	masses, poles, needs []float64
-	// Across ranks, norms bounds those of D⁻¹·r: the residual norms times reach.
-	norms   []float64
-	reach   float64
-	degree  int
-	slowest float64 // the growth of the last wanted pair
+	degree               int
+	slowest              float64 // the growth of the last wanted pair
 
 	// double says to work in float64, and cautious to trust only Gershgorin's
 	// bound and to keep σ past the end.
@@ -65,11 +75,18 @@ type polynomial struct {
 	// located says that the Ritz values are near their limits, and limited that
 	// the degree is as high as it may be.
 	located, limited bool
-	steps            int
+	// steps counts those of the run, and idle those without progress since the last change.
+	steps, idle int
 }
 
 func newPolynomial(of *pencil.Pencil, sign float64) *polynomial {
-	p := &polynomial{Chebyshev: precond.NewChebyshev(of.Ctx, of.Pair()), pencil: of, sign: sign, diagonal: make([]float64, of.Rows)}
+	p := &polynomial{pencil: of, sign: sign, diagonal: make([]float64, of.Rows), end: math.Inf(1)}
+	p.hollow = of.B.IsDiagonal && !of.AnyRow(of.A.Diagonal(), func(d float64) bool { return d != 0 }) // so B has no zeros
+	if a := *of.A.Sparse; p.hollow {
+		p.Polynomial = chebyshev.New(of.Ctx, csr.Pair{Pattern: a.Pattern, A: a.Values, B: a.Values})
+	} else {
+		p.Polynomial = chebyshev.New(of.Ctx, of.Pair())
+	}
 	if halo := of.A.Border.Halo; halo != nil {
 		p.Couple(halo, csr.NewPair(of.Team, of.A.Border.Sparse, of.B.Border.Sparse))
 	}
@@ -89,57 +106,94 @@ func (p *polynomial) Properties() Properties {
 // Update grows cautious if progress has stopped, and then follows the Ritz values.
 func (p *polynomial) Update(s State) error {
 	const patience = 6
-	if s.Trend.Idle >= patience && !(p.double && p.cautious) {
-		p.double, p.cautious, p.loaded, p.tight = p.cautious, true, false, false
-		s.Trend.Idle = 0
+	p.steps, p.idle = s.Trend.Steps, min(p.idle+1, s.Trend.Idle)
+	if p.idle >= patience && !(p.double && p.cautious) {
+		p.double, p.cautious, p.loaded, p.tight, p.idle = p.cautious, true, false, false, 0
 	}
-	p.steps = s.Trend.Steps
-	model := p.pencil.Model()
-	p.fit(s, model.Step(s.X.Cols, s.Active)/model.Product(s.Active), !s.Mixed)
+	model := p.pencil.Model(space.Budget{})
+	p.fit(s, model.Step(s.X.Cols, s.Active)/model.Product(s.Active))
 	return nil
 }
 
 // fit follows the Ritz values of s. budget is the number of products that cost
-// as much as the rest of an iteration. ritz says that the residuals to come are
-// those of the Ritz vectors.
-func (p *polynomial) fit(s State, budget float64, ritz bool) {
-	k := s.Problem.K
+// as much as the rest of an iteration.
+func (p *polynomial) fit(s State, budget float64) {
+	// σ lies this far from the first unfinished pair towards the last wanted one, but
+	// a share of the spread short of the interval.
+	const towardsLast, shortOfEdge, towardsNext, similarMasses = 0.8, 0.05, 0.1, 1.5
+	k, ritz := s.wanted(), !s.Mixed
 	lowest, highest, residual := min(s.Values[0], s.Problem.Lowest), s.Values[len(s.Values)-1], slices.Max(s.Residuals[:k])
 	// If the block lies inside a cluster, the rest of the spectrum may be far off.
-	highest = max(highest, s.Values[k-1]+0.1*(s.Next-s.Values[k-1]))
-	spread := max(highest-lowest, residual/2, s.Floor(0, k), 1e-300)
+	highest = max(highest, s.Values[k-1]+towardsNext*(s.Next-s.Values[k-1]))
+	spread := max(highest-lowest, residual/2, s.Floor(0, k), tiny)
 	shift, edge := lowest-min(s.Residuals[0], spread)/2, lowest+spread
 	p.located = p.tight && residual < highest-lowest
 	filtering := ritz && p.located && !p.cautious
 	if filtering {
-		first := s.Values[min(max(s.Rule.FirstUnfinished(s.Pairs), 0), k-1)]
-		shift = min(first+0.8*(s.Values[k-1]-first), edge-0.05*spread)
+		first := s.Values[min(s.Rule.Converged(s.Pairs), k-1)]
+		shift = min(first+towardsLast*(s.Values[k-1]-first), edge-shortOfEdge*spread)
 	}
-	if !p.loaded || math.Abs(shift-p.shift) > 0.3*(edge-shift) && !(p.exact && p.tight) {
-		p.load(shift, spread, p.loaded && s.Residuals[0]*mean(p.masses) < 0.15*p.Upper)
-	}
-	p.weigh(s.X)
-	p.Lower = mean(p.masses) * (edge - p.shift)
-	// Even at the highest degree the polynomial damps nothing too near a pole.
-	most, last := mostBudgets*budget, p.pole(k-1, s.Values[k-1])
-	p.Upper = max(p.Upper, last+0.01*mean(p.masses)*spread)
-	p.Lower = max(p.Lower, last+(p.Upper-last)*math.Pow(leastGain/(2*most), 2))
-	p.Lower = min(p.Lower, last+0.8*(p.Upper-last))
-	p.setPoles(s, ritz, filtering || p.exact)
-	p.boundNorms(s, ritz)
+	most := mostBudgets * budget
+	p.place(s.X, shift, edge, spread, p.loaded && s.Residuals[0]*mean(p.masses) < settledShare*p.Upper)
+	p.clear(p.pole(k-1, s.Values[k-1]), spread, most)
+	p.setPoles(s, filtering || p.exact)
+	p.FourthKind = false
 
 	degree := searchGain / p.growth(0)
 	switch {
 	case p.exact && ritz:
-		degree = p.restrained(s, max(exactGain/p.slowest, budget), exactLimit)
-	case filtering && slices.Max(p.masses) < 1.5*slices.Min(p.masses):
-		degree = p.restrained(s, max(looseGain/p.slowest, budget), goodLimit)
+		degree = p.restrained(s.Pairs.Range(0, k), s.Problem.Lowest, max(exactGain/p.slowest, budget), exactLimit)
+	case filtering && slices.Max(p.masses) < similarMasses*slices.Min(p.masses):
+		degree = p.restrained(s.Pairs.Range(0, k), s.Problem.Lowest, max(looseGain/p.slowest, budget), goodLimit)
 	case filtering:
-		degree = p.restrained(s, max(looseGain/p.slowest, budget), poorLimit)
+		degree = p.restrained(s.Pairs.Range(0, k), s.Problem.Lowest, max(looseGain/p.slowest, budget), poorLimit)
 	case p.exact:
 		degree = searchGain / p.growth(p.poles[0])
 	}
+	if p.end < s.Values[0]-s.Residuals[0] { // the block has yet to reach that
+		degree = min(degree, unseenLimit/p.growth(p.pole(0, p.end)))
+	}
 	p.degree, p.limited = wholeDegree(min(degree, most)), degree > most
+}
+
+// freeze returns the polynomial as one matrix for all columns, with its pole at shift,
+// for the vectors beyond the first count pairs of found. That holds until the next Update.
+//
+// Its degree is odd, which keeps it positive even above an Upper that is too low. It is
+// of the fourth kind, since random vectors lie mostly in the bulk of the spectrum.
+func (p *polynomial) freeze(found basis.Pairs, count int, shift float64) fixed {
+	model := p.pencil.Model(space.Budget{})
+	width, edge := model.TestWidth(), found.Values[len(found.Values)-1]
+	budget := model.TestStep(plan.Jacobi, 0, len(found.Values)) / model.Product(width)
+	spread := max(edge-min(found.Values[0], shift), found.Floor(0, max(count, 1)), tiny)
+	p.place(found.X, shift, max(edge, shift), spread, true)
+	pole := mean(p.masses) * (shift - p.shift)
+	// Guards that have not converged overstate the gap.
+	p.Lower = min(p.Lower, pole+(p.Upper-pole)*math.Pow(testGain/(2*budget), 2))
+	p.clear(pole, spread, 4*mostBudgets*budget)
+	p.slowest = p.growth(pole)
+	degree := p.restrained(found.Range(0, count), math.Inf(1), testGain/p.slowest, goodLimit)
+	p.Degree, p.Poles, p.FourthKind = wholeDegree(degree)|1, dense.Repeat(pole, width), true
+	return fixed{Properties{Kind: plan.Polynomial, Degree: p.Degree}, func(dst, residual block.Vectors) { p.ApplyOn(p.pencil.Team, dst, residual) }}
+}
+
+// place brings σ near shift, and starts the interval at the value edge.
+func (p *polynomial) place(x block.Vectors, shift, edge, spread float64, settled bool) {
+	const nearShare = 0.3 // of the way to the edge
+	if !p.loaded || math.Abs(shift-p.shift) > nearShare*(edge-shift) && !(p.exact && p.tight) {
+		p.load(shift, spread, settled)
+	}
+	p.weigh(x)
+	p.Lower = mean(p.masses) * (edge - p.shift)
+}
+
+// clear keeps the interval above the last pole, and from being empty. Even at the
+// most degrees, the polynomial damps nothing too near a pole.
+func (p *polynomial) clear(last, spread, most float64) {
+	const leastShare, mostShare = 0.01, 0.8
+	p.Upper = max(p.Upper, last+leastShare*mean(p.masses)*spread)
+	p.Lower = max(p.Lower, last+(p.Upper-last)*math.Pow(leastGain/(2*most), 2))
+	p.Lower = min(p.Lower, last+mostShare*(p.Upper-last))
 }
 
 func mean(values []float64) (sum float64) {
@@ -174,43 +228,37 @@ func (p *polynomial) growth(mu float64) float64 {
 	return math.Acosh(max(1+2*(p.Lower-mu)/(p.Upper-p.Lower), 1))
 }
 
-// setPoles places the poles: halfway unless they are trusted, and all at the
-// first pair if the columns are mixtures.
-func (p *polynomial) setPoles(s State, ritz, trusted bool) {
+// setPoles places the poles. One that is too far out costs more than one that falls
+// short, so those that are not exact go only part of the way from σ. If the columns
+// are mixtures, all lie at the first pair.
+func (p *polynomial) setPoles(s State, trusted bool) {
+	const roughShare, trustedShare, spare = 0.5, 0.7, 4 // factor beyond the tolerance
 	p.poles, p.needs = make([]float64, len(s.Values)), make([]float64, len(s.Values))
 	for j, value := range s.Values {
 		p.poles[j], p.needs[j] = p.pole(j, value), math.Inf(1)
 		switch {
-		case !ritz:
+		case s.Mixed:
 			p.poles[j] = min(p.pole(0, s.Values[0]-s.Residuals[0]), 0)
 		case !trusted:
-			p.poles[j] /= 2
-		case j >= s.Rule.Watched(s.Pairs):
+			p.poles[j] *= roughShare
+		case j >= s.wanted():
 			p.needs[j] = 0
 		default:
-			p.needs[j] = max(math.Log(4*s.Rule.Excess(s.Pairs, j)), 0) / (p.growth(p.poles[j]) + dense.Epsilon)
+			if !p.exact {
+				p.poles[j] *= trustedShare
+			}
+			p.needs[j] = max(math.Log(spare*s.Rule.Excess(s.Pairs, j)), 0) / (p.growth(p.poles[j]) + dense.Epsilon)
 		}
 	}
-	p.slowest = p.growth(p.poles[s.Problem.K-1])
+	p.slowest = p.growth(p.poles[s.wanted()-1])
 }
 
-// boundNorms spares the polynomial its only sum, where that is one over ranks.
-func (p *polynomial) boundNorms(s State, ritz bool) {
-	if p.pencil.Ranks == nil {
-		return
-	}
-	p.norms = slices.Clone(s.Residuals)
-	if !ritz {
-		p.norms = slices.Repeat([]float64{slices.Max(s.Residuals)}, len(s.Residuals))
-	}
-	floats.Scale(p.reach, p.norms)
-}
-
-// restrained lowers degree until no pair outgrows the last wanted one by more
-// than limit. With exact poles a pair is present in the residuals of others only
+// restrained lowers degree until none of the pairs, nor a constraint at lowest, outgrows
+// the last wanted one by more than limit.
+// With exact poles a pair is present in the residuals of others only
 // by its own error, or by that of float32, and may grow as much more.
-func (p *polynomial) restrained(s State, degree, limit float64) float64 {
-	const rounding = 1e-6
+func (p *polynomial) restrained(s basis.Pairs, lowest, degree, limit float64) float64 {
+	const rounding, constraintError = 1e-6, 1e-3
 	restrain := func(j int, value, residual float64) {
 		allowed := limit
 		if p.exact {
@@ -220,11 +268,11 @@ func (p *polynomial) restrained(s State, degree, limit float64) float64 {
 			degree = min(degree, allowed/(growth-p.slowest), mostGrowth/growth)
 		}
 	}
-	for j := range s.Problem.K {
+	for j := range s.Values {
 		restrain(j, s.Values[j], s.Residuals[j])
 	}
-	if s.Problem.Lowest < s.Values[0] {
-		restrain(0, s.Problem.Lowest, 1e-3*(s.Values[0]-s.Problem.Lowest))
+	if len(s.Values) > 0 && lowest < s.Values[0] {
+		restrain(0, lowest, constraintError*(s.Values[0]-lowest))
 	}
 	return min(degree, mostGrowth/p.slowest)
 }
@@ -234,17 +282,27 @@ func (p *polynomial) restrained(s State, degree, limit float64) float64 {
 func (p *polynomial) Apply(dst, residual block.Vectors, first int) {
 	for hi := dst.Cols; hi > 0; hi -= panelWidth {
 		lo := max(hi-panelWidth, 0)
-		if p.Poles = p.poles[first+lo : first+hi]; p.norms != nil {
-			p.Norms = p.norms[first+lo : first+hi]
-		}
+		p.Poles = p.poles[first+lo : first+hi]
 		degree, need := float64(p.degree), slices.Max(p.needs[first+lo:first+hi])
 		if need == 0 { // only guards, which serve the pairs before them
 			need = slices.Max(p.needs)
 		} else if growth := p.growth(slices.Max(p.Poles)); growth > p.slowest && p.located {
 			degree *= math.Sqrt(p.slowest / growth)
 		}
-		p.Degree = wholeDegree(min(degree, need))
-		p.ApplyOn(p.pencil.Team, dst.ColRange(lo, hi), residual.ColRange(lo, hi))
+		p.applyPanel(dst.ColRange(lo, hi), residual.ColRange(lo, hi), wholeDegree(min(degree, need)))
+	}
+}
+
+// applyPanel halves the degree for as long as a pair that is not yet in the block makes
+// the recurrence overflow.
+func (p *polynomial) applyPanel(dst, residual block.Vectors, degree int) {
+	squares := make([]float64, dst.Cols)
+	for p.Degree = degree; p.Degree > 0; p.Degree /= 2 {
+		p.ApplyOn(p.pencil.Team, dst, residual)
+		p.pencil.Team.Dots(squares, p.diagonal, dst, dst)
+		if dense.Finite(floats.Sum(squares)) {
+			return
+		}
 	}
 }
 
@@ -254,15 +312,21 @@ func (p *polynomial) load(shift, spread float64, settled bool) {
 	if !p.tight {
 		p.chooseDiagonal(shift, spread)
 	}
-	upper := p.Upper
-	p.Load(p.pencil.Team, p.sign, -shift, p.diagonal, p.double)
+	upper, beta, offset := p.Upper, -shift, 0.0
+	if p.hollow {
+		beta, offset = 0, -shift/p.scale
+	}
+	p.Load(p.pencil.Team, p.sign, beta, offset, p.diagonal, p.double)
 	bound := p.Upper
 	switch {
 	case p.cautious:
 	case p.tight: // M only shrinks as σ rises
 		p.Upper = min(bound, upper+max(bound-p.bound, 0))
-	case settled:
-		p.Tighten(p.pencil.Team, lanczosSteps)
+	case settled || p.hollow:
+		lowest := p.Tighten(p.pencil.Team, lanczosSteps)
+		if p.exact {
+			p.end = shift + lowest*p.scale
+		}
 		p.tight = true
 	}
 	p.shift, p.bound, p.loaded = shift, bound, true
@@ -271,27 +335,22 @@ func (p *polynomial) load(shift, spread float64, settled bool) {
 // chooseDiagonal sets D to the diagonal of M for a σ further out, or to a
 // multiple of B where that differs little.
 func (p *polynomial) chooseDiagonal(shift, spread float64) {
-	a, b := p.pencil.A.Diagonal(), p.pencil.B.Diagonal()
+	// σ moves by some spreads. In float32, D may span no more than singleRange.
+	const spreads, similar, singleRange = 8, 2, 1e16
+	of := p.pencil
+	a, b := of.A.Diagonal(), of.B.Diagonal()
 	least, largest, most, total := math.Inf(1), 0.0, 0.0, 0.0
 	for i := range p.diagonal {
-		d := max(p.sign*a[i]-shift*b[i], 0) + 8*spread/p.pencil.Weights[i]
+		d := max(p.sign*a[i]-shift*b[i], 0) + spreads*spread/of.Weights[i]
 		p.diagonal[i] = d
-		ratio := d * p.pencil.Weights[i]
+		ratio := d * of.Weights[i]
 		least, largest, most, total = min(least, d), max(largest, d), max(most, ratio), total+ratio
 	}
-	all := ranks.Gather(p.pencil.Ranks, least, largest, most, total)
+	all := ranks.Gather(of.Ranks, least, largest, most, total)
 	least, largest, most, total = slices.Min(all[0]), slices.Max(all[1]), slices.Max(all[2]), floats.Sum(all[3])
-	if p.exact = p.pencil.B.IsDiagonal && most < 2*total/float64(p.pencil.Size) && !p.pencil.AnyRow(b, func(d float64) bool { return d <= 0 }); p.exact {
-		for i, mass := range b {
-			p.diagonal[i] = most * mass
-		}
+	p.exact = p.hollow || of.B.IsDiagonal && most < similar*total/float64(of.Size) && !of.AnyRow(b, func(d float64) bool { return d <= 0 })
+	if p.exact {
+		floats.ScaleTo(p.diagonal, most, b)
 	}
-	if p.pencil.Ranks != nil {
-		var square float64
-		for i, d := range p.diagonal {
-			square = max(square, 1/(p.pencil.Weights[i]*d*d))
-		}
-		p.reach = math.Sqrt(ranks.Max(p.pencil.Ranks, square))
-	}
-	p.scale, p.double = most, p.double || largest > 1e16*least
+	p.scale, p.double = most, p.double || largest > singleRange*least
 }

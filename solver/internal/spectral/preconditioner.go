@@ -6,8 +6,11 @@ package spectral
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/extension"
 	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/pencil"
 	"github.com/geneig/geneig/solver/internal/plan"
@@ -18,12 +21,15 @@ import (
 type State struct {
 	*basis.Subspace
 	Rule  stop.Rule
-	Trend *stop.Trend
+	Trend stop.Trend
 	// Active is the number of residuals to come. Mixed says that they are mixtures
 	// of those of the Ritz vectors.
 	Active int
 	Mixed  bool
 }
+
+// wanted returns the number of pairs that must converge, or one if there are none.
+func (s State) wanted() int { return max(s.Rule.Wanted(s.Pairs), 1) }
 
 // Preconditioner approximates the inverse of sign·A − σB, for a σ below the
 // wanted end. It is positive definite.
@@ -40,6 +46,8 @@ type Properties struct {
 	Kind plan.Preconditioning
 	// Degree is that of a polynomial.
 	Degree int
+	// Bytes is the memory of a factor or of multigrid.
+	Bytes float64
 	// Filters says that it gains so much, or changes so fast, that the previous
 	// step adds nothing to it.
 	Filters bool
@@ -52,30 +60,43 @@ func (p Properties) Scaled() bool {
 
 // fixed is a preconditioner that does not follow the iteration.
 type fixed struct {
-	kind  plan.Preconditioning
-	apply func(dst, residual block.Vectors)
+	properties Properties
+	apply      func(dst, residual block.Vectors)
 }
 
 func (fixed) Update(State) error                         { return nil }
 func (f fixed) Apply(dst, residual block.Vectors, _ int) { f.apply(dst, residual) }
-func (f fixed) Properties() Properties                   { return Properties{Kind: f.kind} }
+func (f fixed) Properties() Properties                   { return f.properties }
 
 func newDiagonal(p *pencil.Pencil, inverses []float64) fixed {
-	return fixed{plan.Jacobi, func(dst, residual block.Vectors) { blas.Scale(p.Team, dst, inverses, residual, nil) }}
+	return fixed{Properties{Kind: plan.Jacobi}, func(dst, residual block.Vectors) { blas.Scale(p.Team, dst, inverses, residual, nil) }}
 }
 
 // newInverse takes an operator on this rank's rows.
 func newInverse(p *pencil.Pencil, kind plan.Preconditioning, inverse block.Operator) fixed {
-	return fixed{kind, func(dst, residual block.Vectors) { p.Local.Apply(inverse, dst, residual) }}
+	return fixed{Properties{Kind: kind}, func(dst, residual block.Vectors) { p.Local.Apply(inverse, dst, residual) }}
 }
 
-// inverseOfB returns B⁻¹ if B has been factored, and otherwise the inverse of its diagonal.
-func inverseOfB(p *pencil.Pencil) fixed {
-	if p.InverseB != nil {
-		return newInverse(p, plan.CholeskyOfB, p.InverseB)
-	}
-	return newDiagonal(p, p.Weights)
+// corrector is a preconditioner of the caller's that follows the iteration.
+type corrector struct {
+	pencil *pencil.Pencil
+	extension.Corrector
 }
+
+func (c corrector) Update(s State) error {
+	k := s.wanted()
+	c.Corrector.Update(extension.Ritz{
+		Iteration: s.Trend.Steps - 1, Values: floats.ScaleTo(make([]float64, k), s.Sign, s.Values[:k]),
+		Residual: s.Worst(k, s.Rule.Tolerance), Vectors: s.X.ColRange(0, k),
+	})
+	return nil
+}
+
+func (c corrector) Apply(dst, residual block.Vectors, first int) {
+	c.Correct(c.pencil.Local, dst, residual, first)
+}
+
+func (corrector) Properties() Properties { return Properties{Kind: plan.Callers} }
 
 // Guess fills x with a random start, using spare as workspace. A factorization
 // improves that at once. Otherwise it keeps clear of rows that a penalty pins, as

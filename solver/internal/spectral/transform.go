@@ -30,10 +30,10 @@ type Transform interface {
 func (a *Adaptive) Transform(q basis.Problem) Transform {
 	p, kind := a.pencil, a.Properties().Kind
 	switch {
-	case p.IsSparse() && kind == plan.Cholesky:
+	case p.IsSparse() && kind == plan.Cholesky && a.pencil.Budget.Allows(p.Traits().LanczosBytes(q.K)+a.Properties().Bytes):
 		return shiftInvert{p, a, a.shift, p.Vectors(plan.LanczosWidth)}
 	case !p.IsSparse() && (kind == plan.Jacobi || kind == plan.CholeskyOfB) && q.Fixed.Count() == 0:
-		return newStandardForm(p, q.Sign)
+		return newStandardForm(q)
 	}
 	return nil
 }
@@ -77,14 +77,17 @@ type standardForm struct {
 	factor, work block.Vectors
 	scales       []float64
 	// formed is R⁻ᵀ·A·R⁻¹, once the solves have cost as much as forming it.
-	formed block.Vectors
-	steps  int
+	formed  block.Vectors
+	steps   int
+	mayForm bool
 }
 
 // newStandardForm returns nil unless B is diagonal or has been factored in float64.
-func newStandardForm(p *pencil.Pencil, sign float64) Transform {
+func newStandardForm(q basis.Problem) Transform {
+	p, traits := q.Pencil, q.Pencil.Traits()
 	identity, _ := pencil.NewOperand("", nil, p.Rows) // which cannot fail
-	s := &standardForm{pencil: p, sign: sign, identity: identity, work: p.Vectors(plan.LanczosWidth)}
+	s := &standardForm{pencil: p, sign: q.Sign, identity: identity, work: p.Vectors(plan.LanczosWidth)}
+	s.mayForm = p.Budget.Allows(traits.LanczosBytes(q.K) + traits.DenseFactorBytes())
 	if inverse, ok := p.InverseB.(*dense.Inverse[float64]); ok {
 		s.factor = inverse.R
 		return s
@@ -109,7 +112,7 @@ func (s *standardForm) Apply(w, v block.Vectors) {
 	}
 	defer pencil.Time(&p.Work.Products)()
 	s.steps++
-	if s.scales == nil && s.steps == 2+p.Rows/rowsPerStep {
+	if s.scales == nil && s.steps == 2+p.Rows/rowsPerStep && s.mayForm {
 		s.form()
 	}
 	if !s.formed.Empty() {
@@ -127,21 +130,11 @@ func (s *standardForm) Apply(w, v block.Vectors) {
 }
 
 func (s *standardForm) form() {
-	const band = 16
 	p := s.pencil
-	s.formed = p.Vectors(p.Rows)
-	p.A.AddTo(p.Team, s.formed, 1)
-	blas.SolveLower(p.Team, s.factor, s.formed)
-	p.Team.Run((p.Rows+band-1)/band, func(task, _ int) { // transpose in place
-		for j := task * band; j < p.Rows; j++ {
-			row := s.formed.Row(j)
-			for i := task * band; i < min(task*band+band, j); i++ {
-				mirror := &s.formed.Row(i)[j]
-				row[i], *mirror = *mirror, row[i]
-			}
-		}
-	})
-	blas.SolveLower(p.Team, s.factor, s.formed)
+	s.formed = p.DenseSum(1, 0)
+	blas.SolveLower(p.Stoppable(p.Size), s.factor, s.formed)
+	dense.TransposeInPlace(p.Team, s.formed)
+	blas.SolveLower(p.Stoppable(p.Size), s.factor, s.formed)
 }
 
 func (*standardForm) Original(nu float64) (value, scale, share float64) { return -nu, 1, 0 }

@@ -2,45 +2,68 @@
 // progress from which the driver decides when to give up. Both are values.
 package stop
 
-import "github.com/geneig/geneig/solver/internal/basis"
+import (
+	"math"
+	"sort"
 
-// A pair that cannot be wanted has settled once its residual is this share
-// of the distance by which it misses.
-const settledShare = 0.05
+	"github.com/geneig/geneig/solver/internal/basis"
+)
 
-// Rule says when K pairs have converged.
+// Rule says when the wanted pairs have converged. It looks at residuals alone:
+// that they are the wanted pairs is for the certificate to show.
 type Rule struct {
 	K         int
 	Tolerance float64
-	// Pairs above Cutoff need only settle, and a residual of Slack is enough for any.
-	Cutoff, Slack float64
+	// Rivals, if set, holds K or more values from elsewhere in ascending order. A pair
+	// is then wanted only if it is among that many lowest of both.
+	Rivals []float64
+	// Whole says that the pairs must converge together, and none may be locked.
+	Whole bool
 }
 
-// Excess returns the factor by which the residual of pair j is too large. The
-// first guard pair must settle above the last wanted one, or converge.
-func (r Rule) Excess(p basis.Pairs, j int) float64 {
-	cutoff := r.Cutoff
-	if j >= r.K {
-		cutoff = min(cutoff, p.Values[r.K-1])
+// Wanted returns the number of leading pairs that must converge.
+func (r Rule) Wanted(p basis.Pairs) int {
+	count := min(r.K, len(p.Values))
+	if r.Rivals == nil {
+		return count
 	}
-	if p.Residuals[j] == 0 {
+	return sort.Search(count, func(j int) bool { return p.Values[j] > r.Rivals[len(r.Rivals)-1-j] })
+}
+
+// After returns the rule for the pairs that follow count wanted ones.
+func (r Rule) After(count int) Rule {
+	r.K -= count
+	if r.Rivals != nil {
+		r.Rivals = r.Rivals[:len(r.Rivals)-count]
+	}
+	return r
+}
+
+// Excess returns the factor by which the residual of pair j is too large, which is
+// zero if the pair is not wanted.
+//
+// The residual r of an outlier λ disturbs the later pairs by r²/λ. So it must do better
+// than the tolerance, if that would be more than a share of what they may keep.
+func (r Rule) Excess(p basis.Pairs, j int) float64 {
+	wanted := r.Wanted(p)
+	if j >= wanted || p.Residuals[j] == 0 {
 		return 0
 	}
-	return p.Residuals[j] / max(p.Target(j, r.K, r.Tolerance), r.Slack, settledShare*(p.Values[j]-cutoff))
+	const share = 0.1
+	tolerance, rest := r.Tolerance, max(math.Abs(p.Values[wanted-1]), p.RowScale)
+	if outlier := math.Abs(p.Values[j]); tolerance*outlier > share*rest {
+		tolerance = math.Sqrt(share * tolerance * rest / outlier)
+	}
+	return p.Residuals[j] / p.Target(j, wanted, tolerance)
 }
 
-// Watched returns the number of pairs that the rule looks at.
-func (r Rule) Watched(p basis.Pairs) int { return min(r.K+1, len(p.Values)) }
-
-// FirstUnfinished returns the index of the first pair that breaks the rule, or -1.
-func (r Rule) FirstUnfinished(p basis.Pairs) int {
-	for j := range r.Watched(p) {
-		if !(r.Excess(p, j) <= 1) {
-			return j
-		}
+// Converged returns the number of leading pairs that are wanted and meet the rule.
+func (r Rule) Converged(p basis.Pairs) (count int) {
+	for wanted := r.Wanted(p); count < wanted && r.Excess(p, count) <= 1; {
+		count++
 	}
-	return -1
+	return count
 }
 
 // Met reports whether no pair breaks the rule.
-func (r Rule) Met(p basis.Pairs) bool { return r.FirstUnfinished(p) < 0 }
+func (r Rule) Met(p basis.Pairs) bool { return r.Converged(p) == r.Wanted(p) }

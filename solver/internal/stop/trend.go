@@ -6,9 +6,8 @@ import (
 	"github.com/geneig/geneig/solver/internal/basis"
 )
 
-// LeastSteps keeps a random block from passing for converged because
-// nearly all of the spectrum is one cluster.
-const LeastSteps = 2
+// period is the number of steps over which a rate is judged.
+const period = 20
 
 // Trend is the progress of one run of a method.
 type Trend struct {
@@ -19,13 +18,17 @@ type Trend struct {
 	Remaining, Best float64
 	// Setback says that Remaining did not fall in the last step.
 	Setback bool
+	// Slow says that a period has just ended which did under a tenth of what is left.
+	Slow bool
+	// reviewed is Best at the start of the period.
+	reviewed float64
 	// These are the least sums of log(residual) and of the values.
 	bestLevel, bestTrace float64
 }
 
 // NewTrend returns the trend before the first step.
 func NewTrend() Trend {
-	return Trend{Best: math.Inf(1), bestLevel: math.Inf(1), bestTrace: math.Inf(1)}
+	return Trend{Best: math.Inf(1), reviewed: math.Inf(1), bestLevel: math.Inf(1), bestTrace: math.Inf(1)}
 }
 
 // Observe returns the trend once it has taken in the pairs before a step.
@@ -34,13 +37,18 @@ func (t Trend) Observe(r Rule, p basis.Pairs) Trend {
 	// rounding error and a share of the residuals.
 	const leastGain, residualShare, tiny = 0.1, 1e-5, 1e-300
 	var remaining, trace, noise, level float64
-	for j := range r.Watched(p) {
+	wanted := r.Wanted(p)
+	for j := range wanted {
 		remaining += math.Log(max(r.Excess(p, j), 1))
-		level += math.Log(max(p.Residuals[j], p.Target(j, r.K, r.Tolerance), tiny))
-		trace, noise = trace+p.Values[j], noise+max(p.Floor(j, r.K), residualShare*p.Residuals[j])
+		level += math.Log(max(p.Residuals[j], p.Target(j, wanted, r.Tolerance), tiny))
+		trace, noise = trace+p.Values[j], noise+max(p.Floor(j, wanted), residualShare*p.Residuals[j])
 	}
 	t.Setback = t.Steps > 0 && remaining >= t.Remaining
 	t.Remaining, t.Best = remaining, min(remaining, t.Best)
+	t.Slow = false
+	if t.Steps%period == 0 {
+		t.Slow, t.reviewed = t.reviewed-t.Best < t.Best/10, t.Best
+	}
 	if level < t.bestLevel-leastGain || trace < t.bestTrace-noise {
 		t.bestLevel, t.bestTrace, t.Idle = min(level, t.bestLevel), min(trace, t.bestTrace), 0
 	}
@@ -48,8 +56,12 @@ func (t Trend) Observe(r Rule, p basis.Pairs) Trend {
 }
 
 // Stalled reports whether progress has stopped, for a method that may have
-// plateaus of that many steps.
-func (t Trend) Stalled(patience int) bool { return t.Idle > max(patience, t.Steps/3) }
+// plateaus of that many steps. It waits for a step that was no setback, since the
+// pairs of that one are kept.
+func (t Trend) Stalled(patience int) bool {
+	longest := max(patience, t.Steps/3)
+	return t.Idle > longest && !t.Setback || t.Idle > longest+patience
+}
 
 // Stepped returns the trend with one more step.
 func (t Trend) Stepped() Trend {
@@ -63,6 +75,6 @@ type Obstacle struct {
 	Exhausted bool
 	// Width is that of a block which would hold the cluster that slows this one.
 	Width int
-	// Outliers counts converged leading pairs that dwarf the rest and hold them up.
-	Outliers int
+	// Lock counts converged leading pairs that hold up the rest.
+	Lock int
 }

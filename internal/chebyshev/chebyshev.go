@@ -1,21 +1,24 @@
-package precond
+// Package chebyshev is the polynomial preconditioner: a recurrence of fused sparse
+// products, ordered for the cache.
+package chebyshev
 
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"unsafe"
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/internal/memory"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/kernels"
 )
 
-// Chebyshev approximates the inverse of M = αA + βB by q(K)·D⁻¹, where
+// Polynomial approximates the inverse of M = αA + βB by q(K)·D⁻¹, where
 // K = D⁻¹M for a positive diagonal D, and
 //
 //	1 − (t − μ)·q(t) = T(t) / T(μ),
@@ -23,15 +26,15 @@ import (
 // with T the Chebyshev polynomial of the interval [Lower, Upper] and μ a pole
 // below it. q is positive up to Upper, so the operator is positive definite
 // even where M is not. Applying it takes Degree−1 fused sparse products.
-type Chebyshev struct {
+type Polynomial struct {
 	Lower, Upper float64
 	Degree       int
+	// FourthKind takes Chebyshev's polynomial of the fourth kind for T. It damps the
+	// bulk of the interval far more, and its lower end a little less.
+	FourthKind bool
 	// Poles holds μ for each column, which then gets the inverse of M − μD.
 	// nil stands for zeros.
 	Poles []float64
-	// Norms may hold the norm of each column of D⁻¹·x, to within some powers of
-	// ten. Apply then makes no sum over the rows.
-	Norms []float64
 
 	ctx  context.Context
 	pair csr.Pair
@@ -41,6 +44,7 @@ type Chebyshev struct {
 	levels []int // boundaries of ranges of rows, each coupled only to its neighbours
 	// These are the most rows and entries of any rank, and its fewest levels.
 	rows, entries, levelCount int
+	offset                    float64 // of K, which its entries leave out
 	diagonal                  []float64
 	inverse                   []float64 // 1/D
 	squared                   []float64 // 1/D²
@@ -55,25 +59,25 @@ type recurrence[T block.Float] struct {
 	rhs, even, odd block.Matrix[T]
 }
 
-// NewChebyshev returns a polynomial that is ready once Load has been called
+// New returns a polynomial that is ready once Load has been called
 // and Lower and Degree are set. When ctx ends, Apply returns early.
-func NewChebyshev(ctx context.Context, pair csr.Pair) *Chebyshev {
+func New(ctx context.Context, pair csr.Pair) *Polynomial {
 	n, _ := pair.Dims()
-	return &Chebyshev{ctx: ctx, pair: pair, rows: n, entries: len(pair.A), inverse: make([]float64, n), squared: make([]float64, n)}
+	return &Polynomial{ctx: ctx, pair: pair, rows: n, entries: len(pair.A), inverse: make([]float64, n), squared: make([]float64, n)}
 }
 
-// Couple is for package solver. It makes the pair one rank's diagonal block of a
+// Couple makes the pair one rank's diagonal block of a
 // larger one, whose other entries in the first rows are border. Every method is
 // then collective, and ctx must end on all ranks together.
-func (c *Chebyshev) Couple(halo *ranks.Halo, border csr.Pair) {
+func (c *Polynomial) Couple(halo *ranks.Halo, border csr.Pair) {
 	c.halo, c.border = halo, border
 	c.rows, c.entries = ranks.Max(halo.Comm, c.rows), ranks.Max(halo.Comm, c.entries)
 }
 
-// Load forms K, in float64 if double is set and otherwise in float32, and sets
-// Upper to Gershgorin's bound on its eigenvalues.
-func (c *Chebyshev) Load(t *blas.Team, alpha, beta float64, diagonal []float64, double bool) {
-	c.diagonal = diagonal
+// Load forms K for M = αA + βB + offset·D, in float64 if double is set and otherwise in
+// float32, and sets Upper to Gershgorin's bound on its eigenvalues.
+func (c *Polynomial) Load(t *blas.Team, alpha, beta, offset float64, diagonal []float64, double bool) {
+	c.diagonal, c.offset = diagonal, offset
 	if double {
 		c.single = recurrence[float32]{}
 		c.double.load(t, c, alpha, beta)
@@ -83,11 +87,12 @@ func (c *Chebyshev) Load(t *blas.Team, alpha, beta float64, diagonal []float64, 
 	}
 }
 
-func (r *recurrence[T]) load(t *blas.Team, c *Chebyshev, alpha, beta float64) {
+func (r *recurrence[T]) load(t *blas.Team, c *Polynomial, alpha, beta float64) {
 	if r.k.Values == nil {
 		r.k = kernels.Sparse[T]{Pattern: c.pair.Pattern, Values: memory.Make[T](len(c.pair.A))}
 		r.border = ranks.Border[T]{Sparse: kernels.Sparse[T]{Pattern: c.border.Pattern, Values: make([]T, len(c.border.A))}, Halo: c.halo}
 	}
+	const singleRounding = 1e-6
 	rowPtr, _ := c.pair.Indices()
 	borderPtr, _ := c.border.Indices()
 	edge := r.border.Rows()
@@ -109,7 +114,7 @@ func (r *recurrence[T]) load(t *blas.Team, c *Chebyshev, alpha, beta float64) {
 		}
 		bounds[worker] = bound
 	})
-	c.Upper = ranks.Max(r.border.Ranks(), slices.Max(bounds)) * (1 + 1e-6)
+	c.Upper = ranks.Max(r.border.Ranks(), slices.Max(bounds))*(1+singleRounding) + c.offset
 }
 
 // blend sets out to α·a + β·b, and returns the sum of its magnitudes.
@@ -122,81 +127,44 @@ func blend[T block.Float](out []T, alpha float64, a []float64, beta float64, b [
 	return sum
 }
 
-// Tighten lowers Upper to an estimate from some Lanczos steps. The estimate is
-// seldom too low, but it is no bound.
-func (c *Chebyshev) Tighten(t *blas.Team, steps int) {
-	largest := c.single.largest
+// Tighten lowers Upper to an estimate from some Lanczos steps, which is seldom too low
+// but is no bound. It returns their lowest Ritz value.
+func (c *Polynomial) Tighten(t *blas.Team, steps int) (lowest float64) {
+	const worthwhile = 0.97 // an estimate just below the bound saves next to nothing
+	estimate := c.single.ends
 	if c.double.k.Values != nil {
-		largest = c.double.largest
+		estimate = c.double.ends
 	}
-	// An estimate just below the bound saves next to nothing, and may be too low.
-	if estimate := largest(t, c.diagonal, steps); estimate < 0.97*c.Upper {
-		c.Upper = min(c.Upper, estimate)
+	ends := estimate(t, c.diagonal, steps)
+	if above := ends.Above + c.offset; above < worthwhile*c.Upper {
+		c.Upper = min(c.Upper, above)
 	}
+	return ends.Lowest + c.offset
 }
 
-// largest runs Lanczos in the inner product of D, in which K is symmetric.
-func (r *recurrence[T]) largest(t *blas.Team, d []float64, steps int) float64 {
-	n := len(d)
-	v, w, sums := block.New[T](n, 1), block.New[T](n, 1), make([]float64, 2)
-	seed, unit := uint64(1), 0.0
-	if n > 0 {
-		unit = d[0]
-	}
+// ends works in the inner product of D, in which K is symmetric.
+func (r *recurrence[T]) ends(t *blas.Team, d []float64, steps int) linsolve.Ends {
+	seed := uint64(1)
 	if comm := r.border.Ranks(); comm != nil {
-		seed, unit = seed+uint64(comm.Rank()), ranks.Max(comm, unit)
+		seed += uint64(comm.Rank())
 	}
-	rng := rand.NewPCG(seed, uint64(n))
-	for i := range v.Data {
-		v.Data[i] = T(float64(int64(rng.Uint64())) * 0x1p-63 * math.Sqrt(unit/d[i]))
-	}
-	tridiagonal := block.New[float64](steps, steps+1)
-	// v and w stay unnormalized: with w = K·v − γ·(the previous v), the next v is w − α·v.
-	var gamma, previous float64
-	for j := range steps {
-		r.border.Mul(t, w, 1, r.k, v, kernels.Addends[T]{V: w, VScale: T(-gamma)})
-		t.Sum(sums, n, 3, func(partial []float64, p blas.Tile) {
-			var vv, vw float64
-			for i := p.Lo; i < p.Hi; i++ {
-				dv := d[i] * float64(v.Data[i])
-				vv, vw = vv+dv*float64(v.Data[i]), vw+dv*float64(w.Data[i])
-			}
-			partial[0], partial[1] = partial[0]+vv, partial[1]+vw
-		})
-		alpha := sums[1] / sums[0]
-		if j > 0 {
-			tridiagonal.Set(j-1, j, math.Sqrt(sums[0]/previous))
-		}
-		tridiagonal.Set(j, j, alpha)
-		var next [1]float64
-		t.Sum(next[:], n, 3, func(partial []float64, p blas.Tile) {
-			var ww float64
-			for i := p.Lo; i < p.Hi; i++ {
-				w.Data[i] -= T(alpha) * v.Data[i]
-				ww += d[i] * float64(w.Data[i]) * float64(w.Data[i])
-			}
-			partial[0] += ww
-		})
-		v, w, previous, gamma = w, v, sums[0], next[0]/sums[0]
-	}
-	values := make([]float64, steps)
-	if !blas.Eigen(nil, values, tridiagonal.ColRange(0, steps)) {
-		return math.Inf(1)
-	}
-	residual := math.Sqrt(gamma) * math.Abs(tridiagonal.At(steps-1, steps-1))
-	return values[steps-1] + max(residual, 0.02*(values[steps-1]-values[0]))
+	ends, _ := linsolve.EstimateEnds(t, d, seed, steps, func(w, v block.Matrix[T], gamma T) error {
+		r.border.Mul(t, w, 1, r.k, v, kernels.Addends[T]{V: w, VScale: -gamma})
+		return nil
+	})
+	return ends
 }
 
 // Size returns the number of rows.
-func (c *Chebyshev) Size() int { return len(c.inverse) }
+func (c *Polynomial) Size() int { return len(c.inverse) }
 
 // Apply sets dst to q(K)·D⁻¹·x.
-func (c *Chebyshev) Apply(dst, x block.Vectors) {
+func (c *Polynomial) Apply(dst, x block.Vectors) {
 	blas.Borrow(func(t *blas.Team) { c.ApplyOn(t, dst, x) })
 }
 
 // ApplyOn is Apply on the threads of t.
-func (c *Chebyshev) ApplyOn(t *blas.Team, dst, x block.Vectors) {
+func (c *Polynomial) ApplyOn(t *blas.Team, dst, x block.Vectors) {
 	if c.double.k.Values != nil {
 		c.double.apply(t, c, dst, x)
 	} else {
@@ -208,16 +176,11 @@ func (c *Chebyshev) ApplyOn(t *blas.Team, dst, x block.Vectors) {
 // τ. Then z(j) = radius·(T_j(τ) − T_j(N))/(K − μ)·r obeys z(0) = 0, z(1) = r and
 //
 //	z(j+1) = 2N·z(j) − z(j−1) + 2T_j(τ)·r.
-func (r *recurrence[T]) apply(t *blas.Team, c *Chebyshev, dst, x block.Vectors) {
+func (r *recurrence[T]) apply(t *blas.Team, c *Polynomial, dst, x block.Vectors) {
 	n, cols := x.Rows, x.Cols
 	r.rhs, r.even, r.odd = r.rhs.Reshape(n, cols), r.even.Reshape(n, cols), r.odd.Reshape(n, cols)
 	scales := make([]float64, cols) // bring each column into the range of float32
-	for j, norm := range c.Norms {
-		scales[j] = norm * norm
-	}
-	if c.Norms == nil {
-		t.Dots(scales, c.squared, x, x)
-	}
+	t.Dots(scales, c.squared, x, x)
 	for j, square := range scales {
 		if scales[j] = 1; square > 0 {
 			scales[j] = 1 / math.Sqrt(square)
@@ -234,23 +197,36 @@ func (r *recurrence[T]) apply(t *blas.Team, c *Chebyshev, dst, x block.Vectors) 
 		}
 		angles[j] = math.Acosh(max((centre-pole)/radius, 1))
 	}
-	steps := r.plan(c.Degree, angles, centre/radius)
-	var inner ranks.Border[T] // none
+	steps := r.plan(c, angles, (centre-c.offset)/radius)
 	c.sweep(t, len(steps), r.rhs.Stride*int(unsafe.Sizeof(T(0))), func(t *blas.Team, step, lo, hi int) {
-		s, border := &steps[step], &r.border
-		if lo > 0 {
-			border = &inner
+		s := &steps[step]
+		dst, k, add := s.dst.RowRange(lo, hi), r.k.RowRange(lo, hi), s.add.RowRange(lo, hi)
+		switch {
+		case t == nil: // a few levels, in a task
+			kernels.SparseMul(dst, T(-2/radius), k, s.add.W, add)
+		case lo > 0:
+			csr.Mul(t, dst, T(-2/radius), k, s.add.W, add)
+		default:
+			r.border.Mul(t, dst, T(-2/radius), k, s.add.W, add)
 		}
-		border.Mul(t, s.dst.RowRange(lo, hi), T(-2/radius), r.k.RowRange(lo, hi), s.add.W, s.add.RowRange(lo, hi))
 	})
 	z := r.rhs
 	if len(steps) > 0 {
 		z = steps[len(steps)-1].dst
 	}
 	for j, angle := range angles {
-		scales[j] = 1 / (scales[j] * radius * math.Cosh(float64(c.Degree)*angle))
+		scales[j] = 1 / (scales[j] * radius * c.at(c.Degree, angle))
 	}
 	blas.Scale(t, dst, nil, z, scales)
+}
+
+// at returns T_j(cosh(angle)). The fourth kind is halved, which gives it the same slope.
+func (c *Polynomial) at(j int, angle float64) float64 {
+	if !c.FourthKind {
+		return math.Cosh(float64(j) * angle)
+	}
+	angle = max(angle, dense.Epsilon) // the limit at zero
+	return math.Sinh((float64(j)+0.5)*angle) / math.Sinh(angle/2) / 2
 }
 
 // recurrenceStep computes dst from the product with add.W.
@@ -259,13 +235,13 @@ type recurrenceStep[T block.Float] struct {
 	add kernels.Addends[T]
 }
 
-func (r *recurrence[T]) plan(degree int, angles []float64, offset float64) []recurrenceStep[T] {
-	steps, scales := make([]recurrenceStep[T], max(degree-1, 0)), block.New[T](degree, len(angles))
+func (r *recurrence[T]) plan(c *Polynomial, angles []float64, offset float64) []recurrenceStep[T] {
+	steps, scales := make([]recurrenceStep[T], max(c.Degree-1, 0)), block.New[T](c.Degree, len(angles))
 	add := kernels.Addends[T]{U: r.rhs, W: r.rhs, VScale: -1, WScale: T(2 * offset)}
 	for i := range steps {
 		add.UScale = scales.Row(i)
 		for j, angle := range angles {
-			add.UScale[j] = T(2 * math.Cosh(float64(i+1)*angle))
+			add.UScale[j] = T(2 * c.at(i+1, angle))
 		}
 		steps[i] = recurrenceStep[T]{[]block.Matrix[T]{r.even, r.odd}[i%2], add}
 		add.V, add.W = add.W, steps[i].dst

@@ -1,4 +1,4 @@
-package precond
+package chebyshev
 
 import (
 	"github.com/geneig/geneig/blas"
@@ -21,7 +21,7 @@ const (
 type stepFunc func(t *blas.Team, step, lo, hi int)
 
 // sweep makes count steps on every row.
-func (c *Chebyshev) sweep(t *blas.Team, count, rowBytes int, step stepFunc) {
+func (c *Polynomial) sweep(t *blas.Team, count, rowBytes int, step stepFunc) {
 	depth, segments := c.tiling(t.Threads(), 3*c.rows*rowBytes+8*c.entries)
 	for first := 0; first < count && c.ctx.Err() == nil; first += depth {
 		w := wave{c.levels, first, min(depth, count-first), step}
@@ -44,7 +44,7 @@ func (c *Chebyshev) sweep(t *blas.Team, count, rowBytes int, step stepFunc) {
 // Across ranks there is one segment, whose first level holds the border, so each
 // step makes one exchange, at its start. All ranks take as many steps together,
 // or each would wait for the others.
-func (c *Chebyshev) tiling(threads, bytes int) (depth, segments int) {
+func (c *Polynomial) tiling(threads, bytes int) (depth, segments int) {
 	if bytes <= 4*nearBytes*threads && c.halo == nil || bytes <= farBytes && c.halo != nil {
 		return 1, 1
 	}
@@ -62,7 +62,7 @@ func (c *Chebyshev) tiling(threads, bytes int) (depth, segments int) {
 	return depth, threads * max(min(c.levelCount/(8*depth*threads), 4), 1)
 }
 
-func (c *Chebyshev) findLevels() {
+func (c *Polynomial) findLevels() {
 	leastRows, _ := c.border.Dims()
 	if c.halo != nil {
 		leastRows = max(leastRows, 2048) // a team shares each level

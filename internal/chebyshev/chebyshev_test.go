@@ -1,7 +1,8 @@
-package precond
+package chebyshev
 
 import (
 	"math"
+	"math/cmplx"
 	"slices"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // On an eigenvector of the matrix the polynomial is a number, known in closed
-// form. The grids are swept whole, in one segment and in several.
+// form. The grids are swept whole, in one segment and in several, for both kinds.
 func TestChebyshevOnEigenvectors(t *testing.T) {
 	for _, length := range []int{9, 700} {
 		const width, cols, degree = 40, 20, 17
@@ -30,19 +31,22 @@ func TestChebyshevOnEigenvectors(t *testing.T) {
 			}
 		}
 		for double, tolerance := range map[bool]float64{false: 1e-3, true: 1e-11} {
-			for _, team := range []*blas.Team{blas.NewTeam(1), blas.NewTeam(0)} {
-				c := NewChebyshev(t.Context(), csr.NewPair(team, grid.A.Entries(), grid.B.Entries()))
-				c.Load(team, 1, 0, slices.Repeat([]float64{4}, n), double)
-				c.Lower, c.Degree, c.Poles = 0.02, degree, poles
+			for variant := range 4 {
+				team, fourthKind, offset := blas.NewTeam(variant%2), variant >= 2, 0.01*float64(variant/2)
+				c := New(t.Context(), csr.NewPair(team, grid.A.Entries(), grid.B.Entries()))
+				c.Load(team, 1, 0, offset, slices.Repeat([]float64{4}, n), double)
+				c.Lower, c.Degree, c.Poles, c.FourthKind = 0.02, degree, poles, fourthKind
 				c.ApplyOn(team, got, x)
 				chebyshev := func(v float64) float64 {
 					v = (c.Upper + c.Lower - 2*v) / (c.Upper - c.Lower)
-					if v > 1 {
-						return math.Cosh(degree * math.Acosh(v))
+					angle := cmplx.Acos(complex(v, 0))
+					if fourthKind {
+						return real(cmplx.Sin((degree+0.5)*angle) / cmplx.Sin(angle/2))
 					}
-					return math.Cos(degree * math.Acos(v))
+					return real(cmplx.Cos(degree * angle))
 				}
 				for j, value := range values {
+					value += offset
 					want := (1 - chebyshev(value)/chebyshev(poles[j])) / (value - poles[j]) / 4
 					for i := range n {
 						if !(math.Abs(got.At(i, j)-want*x.At(i, j)) <= tolerance*1e40*want) {

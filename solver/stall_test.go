@@ -1,0 +1,100 @@
+package solver_test
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/testproblem"
+	"github.com/geneig/geneig/solver"
+)
+
+// scrambled returns a sparse pencil with these eigenvalues, and a B of that condition.
+func scrambled(values []float64, condition float64, seed uint64) pencil {
+	n, rng := len(values), rand.New(rand.NewPCG(seed, 0))
+	p := pencil{a: csr.Diagonal(values), b: identity(n), spectrum: values}
+	for layer := range 2 {
+		partner, cosines, sines := make([]int, n), make([]float64, n), make([]float64, n)
+		for pair := range slices.Chunk(rng.Perm(n), 2) {
+			i, j := pair[0], pair[1]
+			sine, cosine := math.Sincos(7 * rng.Float64())
+			scale := math.Pow(condition, float64(1-layer)*rng.Float64()/2)
+			partner[i], cosines[i], sines[i] = j, scale*cosine, scale*sine
+			partner[j], cosines[j], sines[j] = i, cosine, -sine
+		}
+		turn := func(i, j int, v float64, emit func(int, int, float64)) {
+			emit(i, j, cosines[i]*cosines[j]*v)
+			emit(partner[i], j, sines[i]*cosines[j]*v)
+			emit(i, partner[j], cosines[i]*sines[j]*v)
+			emit(partner[i], partner[j], sines[i]*sines[j]*v)
+		}
+		p.a, p.b = mapped(p.a, n, turn), mapped(p.b, n, turn)
+	}
+	return p
+}
+
+func TestLegitimatePencilsDoNotStall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	part, bulk := generated(testproblem.FiniteElements(7, 6)), ramp(600, -1, 1)
+	for _, c := range []struct {
+		name  string
+		p     pencil
+		k     int
+		which solver.Which
+	}{
+		{"near-identical parts", part.parts(ramp(40, 1, 1+1e-6)...), 5, solver.Largest},
+		{"near-identical parts, low end", part.parts(ramp(40, 1, 1+1e-5)...), 45, solver.Smallest},
+		{"an outlier at 50", scrambled(slices.Concat(bulk, []float64{50, 0.9999}), 1e4, 1), 3, solver.Largest},
+		{"outliers at 1e3 and 1e5", scrambled(slices.Concat(bulk, []float64{1e3, 1e5}), 1e2, 2), 8, solver.Largest},
+		{"an outlier over a plateau", scrambled(slices.Concat(ramp(400, -1, 0.99), repeat(200, 0.995), []float64{0.996, 800}), 1e3, 3), 12, solver.Magnitude},
+		{"a cluster just above a plateau", scrambled(slices.Concat(ramp(400, -1, 0.9), repeat(198, 0.95), []float64{0.9505, 0.951}), 1, 4), 5, solver.Largest},
+		{"rank two in magnitude", byGonum(csr.Diagonal(sequence(300, func(i int) float64 { return spike(9, 0.1)(i) - spike(200, 0.02)(i) })), testproblem.Grid(300).A), 3, solver.Magnitude},
+	} {
+		for form, operator := range forms {
+			t.Run(c.name+"/"+form, func(t *testing.T) {
+				limit := map[bool]int{true: 150, false: 3000}[form == "entries"]
+				result, err := solver.Solve(t.Context(), operator(c.p.a), operator(c.p.b), c.k, &solver.Settings{Which: c.which, MaxIterations: limit})
+				if err != nil {
+					t.Fatal(err)
+				}
+				c.p.check(t, result, c.p.wanted(c.which, c.k), 1e-7)
+			})
+		}
+	}
+}
+
+// The pairs after an outlier meet the tolerance in their own right, reaction and all.
+func TestOutliersLeaveTrueResiduals(t *testing.T) {
+	mesh := generated(testproblem.FiniteElements(25, 23))
+	for _, outlier := range []float64{1e5, 1e8, 1e12} {
+		p := pencil{a: plus(mesh.a, spike(300, outlier)), b: mesh.b}
+		result := must(p.solve(t, 6, solver.Settings{}))
+		p.checkResiduals(t, result, solver.DefaultTolerance, 0)
+	}
+}
+
+func TestAStallNamesACauseAndANextStep(t *testing.T) {
+	mesh := testproblem.FiniteElements(20, 19)
+	single := after(0, mesh.A, func(v float64) float64 { return float64(float32(v)) })
+	for _, c := range []struct {
+		a        block.Operator
+		settings solver.Settings
+		words    string
+	}{
+		{mesh.A, solver.Settings{Tolerance: 1e-30}, "rounding error"},
+		{single, solver.Settings{Tolerance: 1e-12}, "too inexact"},
+		{single, solver.Settings{Tolerance: 1e-12, Method: solver.RgGenELinK{}}, "to auto"},
+	} {
+		_, err := solver.Solve(t.Context(), c.a, mesh.B, 4, &c.settings)
+		if !errors.Is(err, solver.ErrStalled) || !strings.Contains(err.Error(), c.words) || !strings.Contains(err.Error(), ", so ") {
+			t.Errorf("got %v, want a stall with %q and advice", err, c.words)
+		}
+	}
+}

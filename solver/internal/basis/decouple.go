@@ -4,37 +4,52 @@ import (
 	"math"
 
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/solver/internal/plan"
 )
 
-// Decouple returns later as pairs of q, and corrects the vectors of earlier in place.
+// Decouple corrects two sets of pairs of q in place, and measures them afresh.
 //
 // The later ones were found B-orthogonal to the earlier. So their residuals leave out
 // a reaction g = xᵢᵀ·A·xⱼ, which comes from the error of xᵢ and dwarfs them if λᵢ does.
 // One sweep of Jacobi's rotations, through the angles g/(λⱼ − λᵢ), removes it. Unlike a
 // Rayleigh-Ritz step, that loses no digits to the largest value.
-func Decouple(q Problem, earlier, later Pairs) (Pairs, error) {
+func Decouple(q Problem, earlier, later Pairs) error {
 	const smallAngle = 1e-5 // whose square is too small to spoil XᵀBX = I
 	p, count := q.Pencil, len(later.Values)
-	s := NewSubspace(q, count, later.X)
-	defer p.Recycle(s.Residual)
-	copy(s.Values, later.Values)
-	s.AllowRounding()
-	if _, err := s.Remeasure(count); err != nil || len(earlier.Values) == 0 {
-		return s.Pairs, err
+	residual, err := later.remeasure(q)
+	defer p.Recycle(residual)
+	if err != nil || len(earlier.Values) == 0 {
+		return err
 	}
 	angles := block.New[float64](len(earlier.Values), count)
-	p.Team.Gram(angles, earlier.X, s.Residual)
+	p.Team.Gram(angles, earlier.X, residual)
 	for i, value := range earlier.Values {
 		for j, g := range angles.Row(i) {
-			angle := q.Sign * g / (s.Values[j] - q.Sign*earlier.Sign*value)
+			angle := q.Sign * g / (later.Values[j] - q.Sign*earlier.Sign*value)
 			if !(math.Abs(angle) < smallAngle) { // in a cluster, where g is harmless
 				angle = 0
 			}
 			angles.Set(i, j, angle)
 		}
 	}
-	p.Team.Update(s.X, 1, earlier.X, angles, true)
+	p.Team.Update(later.X, 1, earlier.X, angles, true)
 	p.Team.Update(earlier.X, -1, later.X, block.Transpose(angles), true)
-	_, err := s.Remeasure(count)
-	return s.Pairs, err
+	for _, set := range []Pairs{earlier, later} {
+		for lo := 0; lo < len(set.Values) && err == nil; lo += plan.WindowPairs {
+			var scratch block.Vectors
+			scratch, err = set.Range(lo, min(lo+plan.WindowPairs, len(set.Values))).remeasure(q)
+			p.Recycle(scratch)
+		}
+	}
+	return err
+}
+
+// remeasure renews the values and residuals of p, as pairs of q with their own sign.
+func (p Pairs) remeasure(q Problem) (residual block.Vectors, err error) {
+	q.Sign = p.Sign
+	s := SubspaceOf(q, p.X, p.Values)
+	s.Pairs = p
+	s.AllowRounding()
+	_, err = s.Remeasure(len(p.Values))
+	return s.Residual, err
 }

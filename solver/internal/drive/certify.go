@@ -63,10 +63,7 @@ const (
 func (e end) Certify(found *Solution, rule stop.Rule, round int) (_ Certificate, missed block.Vectors, err error) {
 	p, c := e.problem.Pencil, e.newClaim(found.Pairs, rule)
 	defer pencil.Time(&p.Work.Certify)()
-	if worst := found.Worst(c.count, e.options.Tolerance); worst > e.options.Tolerance {
-		return Certificate{}, missed, fmt.Errorf("%w: rounding error keeps a residual at %.1e, so raise the tolerance above that", fault.ErrStalled, worst)
-	}
-	if err := p.Interrupted(); err != nil {
+	if err := cmp.Or(e.checkResiduals(found.Pairs, c.count), p.Interrupted()); err != nil {
 		return Certificate{}, missed, err
 	}
 	resolved := found.resolution > 0 && found.resolution <= c.margin
@@ -108,6 +105,14 @@ func (e end) Certify(found *Solution, rule stop.Rule, round int) (_ Certificate,
 		return certificate, search.missed(v), err
 	}
 	return Certificate{}, missed, e.unproven(c, rule, counted)
+}
+
+// checkResiduals holds the first count pairs to the caller's tolerance.
+func (e end) checkResiduals(pairs basis.Pairs, count int) error {
+	if worst := pairs.Worst(count, e.options.Tolerance); worst > e.options.Tolerance {
+		return fmt.Errorf("%w: rounding error keeps a residual at %.1e, so raise the tolerance above that", fault.ErrStalled, worst)
+	}
+	return nil
 }
 
 func (e end) unproven(c claim, rule stop.Rule, counted verdict) error {

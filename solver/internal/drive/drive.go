@@ -140,7 +140,7 @@ func (e end) solve(q request) (*Solution, error) {
 	for round := 1; ; round++ {
 		found, err := e.find(q)
 		if err == nil && len(q.other.Values) > 0 && q.rule.Wanted(found.Pairs) > 0 {
-			found.Pairs, err = basis.Decouple(e.problem, q.other, found.Pairs)
+			err = cmp.Or(basis.Decouple(e.problem, q.other, found.Pairs), e.checkResiduals(q.other, len(q.other.Values)))
 		}
 		if err != nil {
 			return keep(cmp.Or(found, earlier), err), err

@@ -40,8 +40,8 @@ func (e end) inStages(q request) (*Solution, error) {
 		if done != nil {
 			earlier = done.Pairs
 		}
-		later, failure := basis.Decouple(q.Problem, earlier, found.Pairs)
-		found.Pairs = basis.Merge(basis.Ascending, earlier, later)
+		failure := basis.Decouple(q.Problem, earlier, found.Pairs)
+		found.Pairs = basis.Merge(basis.Ascending, earlier, found.Pairs)
 		done, err = found, cmp.Or(failure, err)
 		switch {
 		case err != nil || last && q.rule.Met(done.Pairs):

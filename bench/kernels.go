@@ -9,6 +9,7 @@ import (
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/internal/testproblem"
 	"github.com/geneig/geneig/kernels"
 )
@@ -101,7 +102,7 @@ func recurrence(p place, width int) job {
 	single := kernels.Sparse[float32]{Pattern: a.Entries().Pattern, Values: filled(memory.Make[float32](a.NNZ()))}
 	v := carve[float32](3, a.Size(), width)
 	add := kernels.Addends[float32]{U: v[2], UScale: slices.Repeat([]float32{0.3}, width), V: v[0], VScale: 1.5, W: v[1], WScale: -0.5}
-	return timing(sparseWork(a, width, 4, 3), func() { csr.Mul(team, v[1], -0.25, single, v[0], add) })
+	return timing(sparseWork(a, width, 4, 3), func() { spblas.Mul(team, v[1], -0.25, single, v[0], add) })
 }
 
 // tall returns blocks that fill a place, and the work of a kernel that reads and

@@ -5,8 +5,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -74,7 +74,7 @@ func addStrip[T block.Float](sum block.Matrix[T], panel kernels.Sparse[T], chose
 	strip.Zero()
 }
 
-// transposedPanel is csr.Transpose of some rows, in storage that it reuses.
+// transposedPanel is spblas.Transpose of some rows, in storage that it reuses.
 func (g *sparseGram) transposedPanel(lo, hi, width int) kernels.Sparse[float64] {
 	expected := int(1.2*g.density*float64((hi-lo)*width)) + width
 	cols, values, ends := resized(g.cols, expected)[:0], resized(g.values, expected)[:0], g.ends[:0]
@@ -101,7 +101,7 @@ func (g *sparseGram) transposedPanel(lo, hi, width int) kernels.Sparse[float64] 
 		from = end
 	}
 	g.cols, g.values, g.ends, g.starts, g.rows, g.moved = cols, values, ends, starts, rows, moved
-	return csr.Assemble(hi-lo, starts[:width+1], rows, moved)
+	return spblas.Assemble(hi-lo, starts[:width+1], rows, moved)
 }
 
 // resized returns n elements of unspecified contents, in the storage of v if they fit.

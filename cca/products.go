@@ -3,8 +3,8 @@ package cca
 import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/dense"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -45,7 +45,7 @@ func (v *view) eachTile(t *blas.Team, p blas.Tile, top, left, right int, visit f
 func (v *view) mul(t *blas.Team, dst block.Vectors, top int, w block.Vectors) {
 	v.applyShift()
 	if v.isSparse() {
-		csr.Mul(t, dst, 1, v.sparse.RowRange(top, top+dst.Rows), w, kernels.Addends[float64]{})
+		spblas.Mul(t, dst, 1, v.sparse.RowRange(top, top+dst.Rows), w, kernels.Addends[float64]{})
 		return
 	}
 	dst.Zero()
@@ -65,7 +65,7 @@ func (v *view) addMulTrans(t *blas.Team, dst block.Vectors, perRow float64, top 
 		for left := 0; left < dst.Cols; left += cachedScores {
 			right := min(left+cachedScores, dst.Cols)
 			part := dst.ColRange(left, right)
-			csr.Mul(t, part, perRow, v.panels(t)[top/panelRows], scores.ColRange(left, right), kernels.Addends[float64]{V: part, VScale: 1})
+			spblas.Mul(t, part, perRow, v.panels(t)[top/panelRows], scores.ColRange(left, right), kernels.Addends[float64]{V: part, VScale: 1})
 		}
 		return
 	}
@@ -96,7 +96,7 @@ func (v *view) panels(t *blas.Team) []kernels.Sparse[float64] {
 	if v.transposed == nil {
 		v.transposed = make([]kernels.Sparse[float64], (v.rows+panelRows-1)/panelRows)
 		t.Run(len(v.transposed), func(p, _ int) {
-			v.transposed[p] = csr.Transpose(v.sparse.RowRange(p*panelRows, min((p+1)*panelRows, v.rows)))
+			v.transposed[p] = spblas.Transpose(v.sparse.RowRange(p*panelRows, min((p+1)*panelRows, v.rows)))
 		})
 	}
 	return v.transposed

@@ -10,9 +10,9 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -165,7 +165,7 @@ func (v *view) innerProducts(ctx context.Context, t *blas.Team, scale []float64,
 
 func sparseRowProducts(ctx context.Context, t *blas.Team, sum block.Vectors, z kernels.Sparse[float64], scale []float64) error {
 	rows, cols := z.Dims()
-	columns, density := csr.Transpose(z), float64(len(z.Values)+1)/float64(rows*cols)
+	columns, density := spblas.Transpose(z), float64(len(z.Values)+1)/float64(rows*cols)
 	for col, s := range scale {
 		_, values := columns.Row(col)
 		floats.Scale(s, values)

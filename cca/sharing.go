@@ -10,6 +10,7 @@ import (
 	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 	"github.com/geneig/geneig/solver"
 )
@@ -84,7 +85,7 @@ func (data views) share(g space.Group) error {
 		starts := ranks.Starts(g.Ranks, v.rows)
 		v.group, v.firstRow, v.elsewhere = g, starts[g.Ranks.Rank()], starts[g.Ranks.Size()]-v.rows
 		if v.rows == 0 {
-			v.sparse = csr.Assemble[float64](v.cols, []int{0}, nil, nil)
+			v.sparse = spblas.Assemble[float64](v.cols, []int{0}, nil, nil)
 		}
 	}
 	return agree(g, data.checkRows())

@@ -6,8 +6,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -64,7 +64,7 @@ func addShiftedProduct(t *blas.Team, vs [2]*singleView, dst, x [2]singles, shift
 		v.mixed = v.mixed.Reshape(rows, len(shifts))
 	}
 	// One view at a time, so that its weights have the cache to themselves.
-	csr.Mul(t, vs[0].mixed, 1, vs[0].rows, x[0], kernels.Addends[float32]{})
+	spblas.Mul(t, vs[0].mixed, 1, vs[0].rows, x[0], kernels.Addends[float32]{})
 	t.Run((rows+tile-1)/tile, func(task, worker int) {
 		top, bottom := task*tile, min((task+1)*tile, rows)
 		own[worker] = own[worker].Reshape(bottom-top, len(shifts))
@@ -75,7 +75,7 @@ func addShiftedProduct(t *blas.Team, vs [2]*singleView, dst, x [2]singles, shift
 	})
 	for which, v := range vs {
 		eachPanel(rows, func(lo, hi int) {
-			csr.Mul(t, dst[which], 1, v.panels[lo/panelRows], v.mixed.RowRange(lo, hi), kernels.Addends[float32]{V: dst[which], VScale: 1})
+			spblas.Mul(t, dst[which], 1, v.panels[lo/panelRows], v.mixed.RowRange(lo, hi), kernels.Addends[float32]{V: dst[which], VScale: 1})
 		})
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/memory"
 	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -227,7 +228,7 @@ func (v *view) compress(rows []int) kernels.Sparse[float64] {
 		cols, values = v.appendEntries(cols, values, i)
 		rowPtr[at+1] = len(cols)
 	}
-	return csr.Assemble(v.cols, rowPtr, cols, values)
+	return spblas.Assemble(v.cols, rowPtr, cols, values)
 }
 
 func (v *view) appendEntries(cols []int32, values []float64, i int) ([]int32, []float64) {

@@ -8,8 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/kernels"
+	"github.com/geneig/geneig/internal/spblas"
 )
 
 // FromTriplets builds the matrix with values[k] at row i[k] and column j[k],
@@ -27,7 +26,7 @@ func FromTriplets(rows, cols int, i, j []int32, values []float64) (*Matrix, erro
 			return nil, fmt.Errorf("%w: triplet %d at (%d, %d) is outside %d × %d", ErrInvalid, k, i[k], j[k], rows, cols)
 		}
 	}
-	next := bucketStarts(rows, i)
+	next := spblas.BucketStarts(rows, i)
 	colIdx, sorted := make([]int32, len(values)), make([]float64, len(values))
 	for k, row := range i {
 		at := next[row+1]
@@ -37,20 +36,7 @@ func FromTriplets(rows, cols int, i, j []int32, values []float64) (*Matrix, erro
 	if count < len(values)/2 {
 		colIdx, sorted = slices.Clone(colIdx[:count]), slices.Clone(sorted[:count])
 	}
-	return &Matrix{Assemble(cols, next, colIdx[:count], sorted[:count])}, nil
-}
-
-// bucketStarts returns next, with next[b+1] the place for the first key equal
-// to b. Advancing it past each key of the bucket turns next into row pointers.
-func bucketStarts(buckets int, keys []int32) []int {
-	next := make([]int, buckets+2)
-	for _, key := range keys {
-		next[int(key)+2]++
-	}
-	for b := range buckets {
-		next[b+2] += next[b+1]
-	}
-	return next[:buckets+1]
+	return &Matrix{spblas.Assemble(cols, next, colIdx[:count], sorted[:count])}, nil
 }
 
 // mergeRows sorts each row and sums its repeated columns, in place. It returns
@@ -122,25 +108,8 @@ func Diagonal(d []float64) *Matrix {
 	for i := range d {
 		rowPtr[i+1], colIdx[i] = i+1, int32(i)
 	}
-	return &Matrix{Assemble(len(d), rowPtr, colIdx, d)}
+	return &Matrix{spblas.Assemble(len(d), rowPtr, colIdx, d)}
 }
 
 // Transpose returns the transpose of m as a new matrix.
-func (m *Matrix) Transpose() *Matrix { return &Matrix{Transpose(m.entries)} }
-
-// Transpose returns the transpose of a, with sorted rows.
-func Transpose[T block.Float](a kernels.Sparse[T]) kernels.Sparse[T] {
-	rows, cols := a.Dims()
-	rowPtr, from := a.Indices()
-	from = from[rowPtr[0]:rowPtr[rows]]
-	next := bucketStarts(cols, from)
-	colIdx, values := make([]int32, len(from)), make([]T, len(from))
-	for i := range rows {
-		js, vs := a.Row(i)
-		for k, j := range js {
-			at := next[j+1]
-			colIdx[at], values[at], next[j+1] = int32(i), vs[k], at+1
-		}
-	}
-	return Assemble(rows, next, colIdx, values)
-}
+func (m *Matrix) Transpose() *Matrix { return &Matrix{spblas.Transpose(m.entries)} }

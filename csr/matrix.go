@@ -9,6 +9,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/geneig/geneig/blas"
+	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -46,16 +49,6 @@ func increasing(cols []int32) bool {
 		}
 	}
 	return true
-}
-
-// Assemble wraps arrays that the caller has just computed, with columns in any
-// order. An invalid structure is a bug there, so it panics.
-func Assemble[T float32 | float64](cols int, rowPtr []int, colIdx []int32, values []T) kernels.Sparse[T] {
-	pattern, err := kernels.NewPattern(cols, rowPtr, colIdx)
-	if err != nil {
-		panic(err)
-	}
-	return kernels.Sparse[T]{Pattern: pattern, Values: values}
 }
 
 // Dims returns the numbers of rows and columns.
@@ -113,4 +106,14 @@ func (m *Matrix) Diagonal() []float64 {
 		diagonal[i] = m.At(i, i)
 	}
 	return diagonal
+}
+
+// Apply sets dst to m·x on GOMAXPROCS threads. dst must not overlap x.
+func (m *Matrix) Apply(dst, x block.Vectors) {
+	blas.Borrow(func(t *blas.Team) { m.ApplyOn(t, dst, x) })
+}
+
+// ApplyOn is Apply on the threads of t.
+func (m *Matrix) ApplyOn(t *blas.Team, dst, x block.Vectors) {
+	spblas.Mul(t, dst, 1, m.entries, x, kernels.Addends[float64]{})
 }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -61,7 +62,7 @@ func TestEveryViewAgreesWithTheDenseMatrix(t *testing.T) {
 		equal(t, "Entries", expand(m.Entries()), want)
 		equal(t, "T", m.T(), want.T())
 		equal(t, "Transpose", m.Transpose(), want.T())
-		equal(t, "the transpose of the last row", expand(csr.Transpose(m.Entries().RowRange(rows-1, rows))), want.RowView(rows-1))
+		equal(t, "the transpose of the last row", expand(spblas.Transpose(m.Entries().RowRange(rows-1, rows))), want.RowView(rows-1))
 		equal(t, "Diagonal", csr.Diagonal(m.Diagonal()), want.DiagView())
 
 		visited := mat.NewDense(rows, cols, nil)

@@ -11,6 +11,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -42,7 +43,7 @@ func TestProductsAgreeWithTheDenseOnes(t *testing.T) {
 				want.Apply(func(i, j int, p float64) float64 {
 					return -2*p + u.At(i, j)*scales[j] + 3*v.At(i, j) - w.At(i, j)
 				}, &product)
-				csr.Mul(team, w, -2, m.Entries(), x, kernels.Addends[float64]{U: u, UScale: scales, V: v, VScale: 3, W: w, WScale: -1})
+				spblas.Mul(team, w, -2, m.Entries(), x, kernels.Addends[float64]{U: u, UScale: scales, V: v, VScale: 3, W: w, WScale: -1})
 				equal(t, "Mul onto an addend", block.ToDense(w), &want)
 			}
 		}
@@ -56,7 +57,7 @@ func TestRowRangesCoverEachRowOnce(t *testing.T) {
 		m, _ := random(t, rng, rows, 200, rng.IntN(3000))
 		for _, team := range teams {
 			visits := make([]int32, rows)
-			csr.EachRowRange(team, m.Entries().Pattern, 1<<rng.IntN(14), func(lo, hi, _ int) {
+			spblas.EachRowRange(team, m.Entries().Pattern, 1<<rng.IntN(14), func(lo, hi, _ int) {
 				for i := lo; i < hi; i++ {
 					atomic.AddInt32(&visits[i], 1)
 				}
@@ -75,7 +76,7 @@ func TestPairHoldsBothMatrices(t *testing.T) {
 		a, aDense := random(t, rng, n, n, rng.IntN(30*n))
 		b, bDense := random(t, rng, n, n, rng.IntN(30*n))
 		team := teams[trial%2]
-		pair := csr.NewPair(team, a.Entries(), b.Entries())
+		pair := spblas.NewPair(team, a.Entries(), b.Entries())
 		var want mat.Dense
 		want.Apply(func(i, j int, v float64) float64 { return 2*v - 1000*bDense.At(i, j) }, aDense)
 		equal(t, "Sum", expand(pair.Sum(team, 2, -1000)), &want)
@@ -90,7 +91,7 @@ func TestPairHoldsBothMatrices(t *testing.T) {
 
 func TestPairOfEqualPatternsCopiesNothing(t *testing.T) {
 	a, b := []float64{1, 2}, []float64{3, 4}
-	if pair := csr.NewPair(nil, csr.Diagonal(a).Entries(), csr.Diagonal(b).Entries()); &pair.A[0] != &a[0] || &pair.B[0] != &b[0] {
+	if pair := spblas.NewPair(nil, csr.Diagonal(a).Entries(), csr.Diagonal(b).Entries()); &pair.A[0] != &a[0] || &pair.B[0] != &b[0] {
 		t.Error("the values were copied")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/internal/testproblem"
 	"github.com/geneig/geneig/kernels"
 )
@@ -38,7 +39,7 @@ func TestPermuteAgreesWithTheDenseMatrix(t *testing.T) {
 		order := shuffled(rng, n)
 		var want mat.Dense
 		want.Apply(func(i, j int, _ float64) float64 { return dense.At(int(order[i]), int(order[j])) }, dense)
-		equal(t, "Permute", expand(csr.Permute(teams[trial%2], m.Entries(), order)), &want)
+		equal(t, "Permute", expand(spblas.Permute(teams[trial%2], m.Entries(), order)), &want)
 	}
 }
 
@@ -47,8 +48,8 @@ func TestBreadthFirstOrderPlacesEveryComponent(t *testing.T) {
 	for range 100 {
 		n := 1 + rng.IntN(40)
 		m, _ := random(t, rng, n, n, rng.IntN(2*n))
-		symmetric := csr.NewPair(nil, m.Entries(), m.Transpose().Entries()).Pattern
-		if order := csr.BreadthFirstOrder(symmetric); !slices.Equal(sorted(order), sorted(shuffled(rng, n))) {
+		symmetric := spblas.NewPair(nil, m.Entries(), m.Transpose().Entries()).Pattern
+		if order := spblas.BreadthFirstOrder(symmetric); !slices.Equal(sorted(order), sorted(shuffled(rng, n))) {
 			t.Fatalf("%v is no permutation of %d rows", order, n)
 		}
 	}
@@ -56,9 +57,9 @@ func TestBreadthFirstOrderPlacesEveryComponent(t *testing.T) {
 
 func TestBreadthFirstOrderNarrowsAShuffledGrid(t *testing.T) {
 	const long, short = 100, 5
-	a := csr.Permute(nil, testproblem.Grid(long, short).A.Entries(), shuffled(rand.New(rand.NewPCG(7, 7)), long*short))
+	a := spblas.Permute(nil, testproblem.Grid(long, short).A.Entries(), shuffled(rand.New(rand.NewPCG(7, 7)), long*short))
 	// A front holds at most one point of each line, in either direction.
-	eachEntry(csr.Permute(nil, a, csr.BreadthFirstOrder(a.Pattern)), func(i, j int) {
+	eachEntry(spblas.Permute(nil, a, spblas.BreadthFirstOrder(a.Pattern)), func(i, j int) {
 		if j-i > 4*short {
 			t.Fatalf("entry (%d, %d) is far from the diagonal", i, j)
 		}
@@ -74,7 +75,7 @@ func TestLevelsCoupleOnlyNeighbours(t *testing.T) {
 	}
 	for _, a := range []kernels.Sparse[float64]{banded, testproblem.Graph(n, 4, 1).A.Entries(), unmirrored.Entries()} {
 		for _, least := range []int{1, 7, 50, 2 * n} {
-			cuts := csr.Levels(a.Pattern, least)
+			cuts := spblas.Levels(a.Pattern, least)
 			if cuts[0] != 0 || cuts[len(cuts)-1] != n || !slices.IsSorted(cuts) {
 				t.Fatalf("cuts %v do not cover %d rows", cuts, n)
 			}
@@ -89,7 +90,7 @@ func TestLevelsCoupleOnlyNeighbours(t *testing.T) {
 			})
 		}
 	}
-	if cuts := csr.Levels(banded.Pattern, 100); !slices.Equal(cuts, []int{0, 100, 200, 300, 400}) {
+	if cuts := spblas.Levels(banded.Pattern, 100); !slices.Equal(cuts, []int{0, 100, 200, 300, 400}) {
 		t.Errorf("a band of 20 is cut at %v", cuts)
 	}
 }
@@ -104,7 +105,7 @@ func TestGroupByLengthSortsEachWindowStably(t *testing.T) {
 		for rows := range slices.Chunk(want, window) {
 			slices.SortStableFunc(rows, func(a, b int32) int { return rowPtr[a+1] - rowPtr[a] - (rowPtr[b+1] - rowPtr[b]) })
 		}
-		if csr.GroupByLength(m.Entries().Pattern, order, window); !slices.Equal(order, want) {
+		if spblas.GroupByLength(m.Entries().Pattern, order, window); !slices.Equal(order, want) {
 			t.Errorf("window %d: got %v, want %v", window, order, want)
 		}
 	}

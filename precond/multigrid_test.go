@@ -15,6 +15,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/internal/testproblem"
 	"github.com/geneig/geneig/kernels"
 	"github.com/geneig/geneig/precond"
@@ -228,7 +229,7 @@ func TestMultigridTakesColumnIndicesInAnyOrder(t *testing.T) {
 				cols[k], cols[l], row[k], row[l] = cols[l], cols[k], row[l], row[k]
 			})
 		}
-		m, err := precond.NewMultigrid(t.Context(), nil, csr.Assemble(a.Size(), rowPtr, colIdx, values), precond.MultigridSettings{})
+		m, err := precond.NewMultigrid(t.Context(), nil, spblas.Assemble(a.Size(), rowPtr, colIdx, values), precond.MultigridSettings{})
 		if err != nil {
 			t.Fatal(err)
 		}

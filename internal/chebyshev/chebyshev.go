@@ -10,11 +10,11 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/internal/memory"
 	"github.com/geneig/geneig/internal/ranks"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -37,9 +37,9 @@ type Polynomial struct {
 	Poles []float64
 
 	ctx  context.Context
-	pair csr.Pair
+	pair spblas.Pair
 	// Across ranks, pair is this rank's diagonal block and border the rest.
-	border csr.Pair
+	border spblas.Pair
 	halo   *ranks.Halo
 	levels []int // boundaries of ranges of rows, each coupled only to its neighbours
 	// These are the most rows and entries of any rank, and its fewest levels.
@@ -61,7 +61,7 @@ type recurrence[T block.Float] struct {
 
 // New returns a polynomial that is ready once Load has been called
 // and Lower and Degree are set. When ctx ends, Apply returns early.
-func New(ctx context.Context, pair csr.Pair) *Polynomial {
+func New(ctx context.Context, pair spblas.Pair) *Polynomial {
 	n, _ := pair.Dims()
 	return &Polynomial{ctx: ctx, pair: pair, rows: n, entries: len(pair.A), inverse: make([]float64, n), squared: make([]float64, n)}
 }
@@ -69,7 +69,7 @@ func New(ctx context.Context, pair csr.Pair) *Polynomial {
 // Couple makes the pair one rank's diagonal block of a
 // larger one, whose other entries in the first rows are border. Every method is
 // then collective, and ctx must end on all ranks together.
-func (c *Polynomial) Couple(halo *ranks.Halo, border csr.Pair) {
+func (c *Polynomial) Couple(halo *ranks.Halo, border spblas.Pair) {
 	c.halo, c.border = halo, border
 	c.rows, c.entries = ranks.Max(halo.Comm, c.rows), ranks.Max(halo.Comm, c.entries)
 }
@@ -97,7 +97,7 @@ func (r *recurrence[T]) load(t *blas.Team, c *Polynomial, alpha, beta float64) {
 	borderPtr, _ := c.border.Indices()
 	edge := r.border.Rows()
 	bounds := make([]float64, t.Threads())
-	csr.EachRowRange(t, c.pair.Pattern, 2, func(lo, hi, worker int) {
+	spblas.EachRowRange(t, c.pair.Pattern, 2, func(lo, hi, worker int) {
 		bound := bounds[worker]
 		for i := lo; i < hi; i++ {
 			inverse := 1 / c.diagonal[i]
@@ -205,7 +205,7 @@ func (r *recurrence[T]) apply(t *blas.Team, c *Polynomial, dst, x block.Vectors)
 		case t == nil: // a few levels, in a task
 			kernels.SparseMul(dst, T(-2/radius), k, s.add.W, add)
 		case lo > 0:
-			csr.Mul(t, dst, T(-2/radius), k, s.add.W, add)
+			spblas.Mul(t, dst, T(-2/radius), k, s.add.W, add)
 		default:
 			r.border.Mul(t, dst, T(-2/radius), k, s.add.W, add)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/internal/testproblem"
 )
 
@@ -33,7 +33,7 @@ func TestChebyshevOnEigenvectors(t *testing.T) {
 		for double, tolerance := range map[bool]float64{false: 1e-3, true: 1e-11} {
 			for variant := range 4 {
 				team, fourthKind, offset := blas.NewTeam(variant%2), variant >= 2, 0.01*float64(variant/2)
-				c := New(t.Context(), csr.NewPair(team, grid.A.Entries(), grid.B.Entries()))
+				c := New(t.Context(), spblas.NewPair(team, grid.A.Entries(), grid.B.Entries()))
 				c.Load(team, 1, 0, offset, slices.Repeat([]float64{4}, n), double)
 				c.Lower, c.Degree, c.Poles, c.FourthKind = 0.02, degree, poles, fourthKind
 				c.ApplyOn(team, got, x)

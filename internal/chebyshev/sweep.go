@@ -2,8 +2,8 @@ package chebyshev
 
 import (
 	"github.com/geneig/geneig/blas"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/ranks"
+	"github.com/geneig/geneig/internal/spblas"
 )
 
 // This file orders the steps of the recurrence for the cache. The rows of a
@@ -67,7 +67,7 @@ func (c *Polynomial) findLevels() {
 	if c.halo != nil {
 		leastRows = max(leastRows, 2048) // a team shares each level
 	}
-	c.levels = csr.Levels(c.pair.Pattern, max(leastRows, 192))
+	c.levels = spblas.Levels(c.pair.Pattern, max(leastRows, 192))
 	if c.levelCount = len(c.levels) - 1; c.halo != nil {
 		c.levelCount = -ranks.Max(c.halo.Comm, -c.levelCount)
 	}

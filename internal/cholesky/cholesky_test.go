@@ -13,8 +13,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -39,7 +39,7 @@ func laplacian(n int, shift float64, list func(join func(i, j int, weight float6
 		cols[i], values[i] = append(cols[i], int32(i)), append(values[i], diagonal[i])
 		start[i+1] = start[i] + len(cols[i])
 	}
-	return csr.Assemble(n, start, slices.Concat(cols...), slices.Concat(values...))
+	return spblas.Assemble(n, start, slices.Concat(cols...), slices.Concat(values...))
 }
 
 // mesh couples all the unknowns of adjacent nodes of a grid.
@@ -117,7 +117,7 @@ func checkSolve(t *testing.T, team *blas.Team, f *Factor, a sparse, units []floa
 			want.Set(i, j, float64(j%5)*random.NormFloat64()/units[i]) // some columns are zero
 		}
 	}
-	csr.Mul(team, b, 1, a, want, kernels.Addends[float64]{})
+	spblas.Mul(team, b, 1, a, want, kernels.Addends[float64]{})
 	f.ApplyOn(team, got.ColRange(1, cols+1), b)
 	for i := range n {
 		for j := range cols {
@@ -196,7 +196,7 @@ func TestCostIsExact(t *testing.T) {
 }
 
 func TestZeroStoredOnOneSide(t *testing.T) {
-	a := csr.Assemble(4, []int{0, 3, 5, 6, 8}, []int32{3, 0, 1, 0, 1, 2, 2, 3}, []float64{0, 2, 1, 1, 2, 5, 0, 7})
+	a := spblas.Assemble(4, []int{0, 3, 5, 6, 8}, []int32{3, 0, 1, 0, 1, 2, 2, 3}, []float64{0, 2, 1, 1, 2, 5, 0, 7})
 	checkSolve(t, nil, factor(t, nil, a), a, []float64{1, 1, 1, 1}, 4, 1e-14)
 }
 
@@ -222,7 +222,7 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("after the failures: %v", err)
 		}
 	}
-	if _, err := Analyze(t.Context(), nil, csr.Assemble[float64](2, []int{0, 0}, nil, nil).Pattern); !errors.Is(err, ErrShape) {
+	if _, err := Analyze(t.Context(), nil, spblas.Assemble[float64](2, []int{0, 0}, nil, nil).Pattern); !errors.Is(err, ErrShape) {
 		t.Errorf("not square: got %v", err)
 	}
 }

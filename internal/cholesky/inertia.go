@@ -10,7 +10,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -60,7 +60,7 @@ func (f *Factor) certify(ctx context.Context, t *blas.Team, a kernels.Sparse[flo
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		csr.Mul(t, correction, 1, a, v, kernels.Addends[float64]{})
+		spblas.Mul(t, correction, 1, a, v, kernels.Addends[float64]{})
 		f.ApplyOn(t, correction, correction)
 		kernels.Combine(v, nil, v, nil, correction, minus)
 		if weightedDot(largest, v, v) < vanished {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -76,7 +76,7 @@ func selection(from int, rows []int32, scales []float64) kernels.Sparse[float64]
 	for i := range start {
 		start[i] = i
 	}
-	return csr.Assemble(from, start, rows, scales)
+	return spblas.Assemble(from, start, rows, scales)
 }
 
 // stored returns the store from a panel's first value on.

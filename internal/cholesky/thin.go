@@ -2,7 +2,7 @@ package cholesky
 
 import (
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -48,7 +48,7 @@ func thinOut(f *Factor, s *subtree) *thinFactor {
 			start = append(start, count)
 		}
 	}
-	upper := csr.Assemble(outer+rows, start, index[:count], values[:count])
+	upper := spblas.Assemble(outer+rows, start, index[:count], values[:count])
 	return &thinFactor{flip(upper), selection(f.Size(), picked, scales), upper}
 }
 
@@ -81,7 +81,7 @@ func flip(a kernels.Sparse[float64]) kernels.Sparse[float64] {
 			*free++
 		}
 	}
-	return csr.Assemble(rows, start[:cols+1], index, values)
+	return spblas.Assemble(rows, start[:cols+1], index, values)
 }
 
 // substitute overwrites rows of x from row first on, each less a row of a times x.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/geneig/geneig/blas"
-	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 )
 
 // A coupling is strong if it reaches this share of the largest in its row.
@@ -140,5 +140,5 @@ func (c graph) aggregate() (owner []int32, members sparse) {
 		}
 		starts[i+1] = len(owners)
 	}
-	return owner, csr.Transpose(csr.Assemble(int(count), starts, owners, make([]float64, len(owners))))
+	return owner, spblas.Transpose(spblas.Assemble(int(count), starts, owners, make([]float64, len(owners))))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -89,7 +89,7 @@ func (g *grid) smoothVectors(ctx context.Context, t *blas.Team, scale []float64,
 		return x, err
 	}
 	ax := block.New[float64](x.Rows, x.Cols)
-	csr.Mul(t, ax, 1, g.a, x, kernels.Addends[float64]{})
+	spblas.Mul(t, ax, 1, g.a, x, kernels.Addends[float64]{})
 	if err := ctx.Err(); err != nil {
 		return x, err
 	}
@@ -116,7 +116,7 @@ func keepSlowErrors(ctx context.Context, t *blas.Team, x block.Vectors, a sparse
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		csr.Mul(t, r, -omega, a, x, kernels.Addends[float64]{})
+		spblas.Mul(t, r, -omega, a, x, kernels.Addends[float64]{})
 		if err := ctx.Err(); err != nil {
 			return err
 		}

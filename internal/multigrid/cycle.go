@@ -6,8 +6,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -156,26 +156,26 @@ func (c *cycling[T]) visit(t *blas.Team, depth int, fresh bool) {
 	steps := l.steps
 	if fresh { // two steps from zero need one product
 		first, second := steps[0], steps[1]
-		csr.Mul(t, v.x, T(-first*second), l.a, v.b, kernels.Addends[T]{V: v.b, VScale: T(first + second)})
+		spblas.Mul(t, v.x, T(-first*second), l.a, v.b, kernels.Addends[T]{V: v.b, VScale: T(first + second)})
 		steps = steps[2:]
 	}
 	l.relax(t, v, steps)
 	if depth+1 < len(c.levels) {
 		next := &c.vectors[depth+1]
-		csr.Mul(t, v.spare, -1, l.a, v.x, kernels.Addends[T]{U: v.b})
-		csr.Mul(t, next.b, 1, l.restrict, v.spare, kernels.Addends[T]{})
+		spblas.Mul(t, v.spare, -1, l.a, v.x, kernels.Addends[T]{U: v.b})
+		spblas.Mul(t, next.b, 1, l.restrict, v.spare, kernels.Addends[T]{})
 		c.visit(t, depth+1, true)
 		if c.levels[depth+1].twice {
 			c.visit(t, depth+1, false)
 		}
-		csr.Mul(t, v.x, 1, l.prolong, next.x, kernels.Addends[T]{U: v.x})
+		spblas.Mul(t, v.x, 1, l.prolong, next.x, kernels.Addends[T]{U: v.x})
 	}
 	l.relax(t, v, l.steps)
 }
 
 func (l *level[T]) relax(t *blas.Team, v *levelVectors[T], steps []float64) {
 	for _, omega := range steps {
-		csr.Mul(t, v.spare, T(-omega), l.a, v.x, kernels.Addends[T]{U: v.x, V: v.b, VScale: T(omega)})
+		spblas.Mul(t, v.spare, T(-omega), l.a, v.x, kernels.Addends[T]{U: v.x, V: v.b, VScale: T(omega)})
 		v.x, v.spare = v.spare, v.x
 	}
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -183,7 +183,7 @@ func galerkin(ctx context.Context, t *blas.Team, l *level[float64], p *blocked, 
 	if ctx.Err() != nil {
 		return nil
 	}
-	l.restrict = csr.Transpose(l.prolong)
+	l.restrict = spblas.Transpose(l.prolong)
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -219,14 +219,14 @@ func (b *blocked) expand(ctx context.Context, t *blas.Team) sparse {
 			}
 		}
 	})
-	return csr.Assemble(b.cols*b.width, rowPtr, colIdx, values)
+	return spblas.Assemble(b.cols*b.width, rowPtr, colIdx, values)
 }
 
 // eachRow calls visit, in parallel, with each row of a and the place of its
 // first entry.
 func eachRow(t *blas.Team, a sparse, visit func(i, first int, cols []int32, values []float64)) {
 	rowPtr, _ := a.Indices()
-	csr.EachRowRange(t, a.Pattern, 1, func(lo, hi, _ int) {
+	spblas.EachRowRange(t, a.Pattern, 1, func(lo, hi, _ int) {
 		for i := lo; i < hi; i++ {
 			cols, values := a.Row(i)
 			visit(i, rowPtr[i], cols, values)

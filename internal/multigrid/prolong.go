@@ -8,7 +8,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -29,7 +29,7 @@ func (g *grid) fit(ctx context.Context, t *blas.Team, owner []int32, members spa
 	count, _ := members.Dims()
 	rows, k := g.candidates.Rows, g.candidates.Cols
 	p := tentative{owner, block.Of(rows, g.width, make([]float64, rows*g.width)), block.New[float64](count*g.width, k)}
-	csr.EachRowRange(t, members.Pattern, k*g.width, func(lo, hi, _ int) {
+	spblas.EachRowRange(t, members.Pattern, k*g.width, func(lo, hi, _ int) {
 		var local, basis block.Vectors // one vector a row
 		for aggregate := lo; aggregate < hi && ctx.Err() == nil; aggregate++ {
 			nodes, _ := members.Row(aggregate)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/linsolve"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -30,7 +30,7 @@ func extremes(ctx context.Context, t *blas.Team, a sparse) (linsolve.Ends, error
 		t = blas.NewTeam(1)
 	}
 	return linsolve.EstimateEnds(t, dense.Repeat(1, n), 1, lanczosSteps, func(w, v block.Vectors, gamma float64) error {
-		csr.Mul(t, w, 1, a, v, kernels.Addends[float64]{V: w, VScale: -gamma})
+		spblas.Mul(t, w, 1, a, v, kernels.Addends[float64]{V: w, VScale: -gamma})
 		return ctx.Err()
 	})
 }

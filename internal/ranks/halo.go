@@ -7,8 +7,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -106,16 +106,16 @@ func (b *Border[T]) Rows() int {
 	return rows
 }
 
-// Mul is csr.Mul for a matrix that consists of own and the border. own may be
+// Mul is spblas.Mul for a matrix that consists of own and the border. own may be
 // cut short after the border's rows. The ghosts travel while it is multiplied.
 func (b *Border[T]) Mul(t *blas.Team, dst block.Matrix[T], alpha T, own kernels.Sparse[T], x block.Matrix[T], add kernels.Addends[T]) {
 	if b.Halo == nil {
-		csr.Mul(t, dst, alpha, own, x, add)
+		spblas.Mul(t, dst, alpha, own, x, add)
 		return
 	}
-	ghosts := Fetch(b.Halo, x, func() { csr.Mul(t, dst, alpha, own, x, add) })
+	ghosts := Fetch(b.Halo, x, func() { spblas.Mul(t, dst, alpha, own, x, add) })
 	dst = dst.RowRange(0, b.Rows())
-	csr.Mul(t, dst, alpha, b.Sparse, ghosts, kernels.Addends[T]{V: dst, VScale: 1})
+	spblas.Mul(t, dst, alpha, b.Sparse, ghosts, kernels.Addends[T]{V: dst, VScale: 1})
 }
 
 // AddTile adds a tile's rows of the product with the ghosts to dst.

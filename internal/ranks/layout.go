@@ -5,8 +5,8 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/memory"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -93,7 +93,7 @@ func (n *numbering) orderFrom(edge []int32, m kernels.Sparse[float64]) []int32 {
 			colIdx[k] = 0
 		}
 	}
-	order := csr.BreadthFirstOrder(csr.Assemble[float32](len(oldPtr), rowPtr, colIdx, nil).Pattern)[1:]
+	order := spblas.BreadthFirstOrder(spblas.Assemble[float32](len(oldPtr), rowPtr, colIdx, nil).Pattern)[1:]
 	for i := range order {
 		order[i]--
 	}
@@ -120,8 +120,8 @@ func (n *numbering) split(m kernels.Sparse[float64], order, place []int32, heigh
 			borderPtr[i+1] = len(borderIdx)
 		}
 	}
-	return csr.Assemble(len(order), rowPtr, colIdx[:at], values[:at]),
-		Border[float64]{csr.Assemble(n.ghosts, borderPtr, borderIdx, borderValues), n.halo}
+	return spblas.Assemble(len(order), rowPtr, colIdx[:at], values[:at]),
+		Border[float64]{spblas.Assemble(n.ghosts, borderPtr, borderIdx, borderValues), n.halo}
 }
 
 // migrate sends row i of the matrices to rank parts[i]. The rows are numbered
@@ -163,7 +163,7 @@ func (n *numbering) migrate(parts []float64, matrices []kernels.Sparse[float64])
 		for i, length := range newLengths {
 			rowPtr[i+1] = rowPtr[i] + int(length)
 		}
-		moved = append(moved, csr.Assemble(starts[c.Size()], rowPtr, colIdx, newValues))
+		moved = append(moved, spblas.Assemble(starts[c.Size()], rowPtr, colIdx, newValues))
 	}
 	return move, starts, moved
 }

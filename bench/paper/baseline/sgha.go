@@ -8,6 +8,7 @@ import (
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -61,7 +62,7 @@ func (c columnBlock) addProduct(t *blas.Team, dst block.Vectors, alpha float64, 
 		blas.Mul(t, dst, alpha, c.dense, x, blas.Add)
 		return
 	}
-	csr.Mul(t, dst, alpha, c.sparse.Entries(), x, kernels.Addends[float64]{U: dst})
+	spblas.Mul(t, dst, alpha, c.sparse.Entries(), x, kernels.Addends[float64]{U: dst})
 }
 
 // SGHA is the stochastic generalized Hebbian algorithm of Chen and others (2018):

@@ -10,6 +10,7 @@ import (
 	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/internal/ordering"
+	"github.com/geneig/geneig/internal/spblas"
 )
 
 const (
@@ -82,7 +83,7 @@ func (p *Pencil) factorSparseB(shift []float64, options Options) (tried bool, er
 	if flops > freeFlops+flopsPerEntry*float64(len(b.Values)) || !p.Budget.Allows(options.Reserved+p.Traits().AnalysisBytes()+cholesky.GuessBytes(entries, p.Rows)) {
 		return false, nil
 	}
-	shifted := csr.NewPair(p.Team, *b, csr.Diagonal(shift).Entries())
+	shifted := spblas.NewPair(p.Team, *b, csr.Diagonal(shift).Entries())
 	analysis, err := cholesky.Analyze(p.Ctx, p.Team, shifted.Pattern)
 	if err != nil {
 		return false, err

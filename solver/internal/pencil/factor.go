@@ -4,26 +4,26 @@ import (
 	"errors"
 
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/cholesky"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/precond"
 	"github.com/geneig/geneig/solver/internal/plan"
 )
 
 // factorCache holds what the factorizations of αA + βB share, once it is needed.
 type factorCache struct {
-	pair     *csr.Pair
+	pair     *spblas.Pair
 	analysis *cholesky.Analysis
 	cost     *precond.FactorCost // on all ranks; an estimate until there is an analysis
 }
 
 // Pair returns a sparse A and B on one pattern.
-func (p *Pencil) Pair() csr.Pair {
+func (p *Pencil) Pair() spblas.Pair {
 	if p.factors.pair == nil {
-		pair := csr.NewPair(p.Team, *p.A.Sparse, *p.B.Sparse)
+		pair := spblas.NewPair(p.Team, *p.A.Sparse, *p.B.Sparse)
 		p.factors.pair = &pair
 	}
 	return *p.factors.pair

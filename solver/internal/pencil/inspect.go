@@ -14,6 +14,7 @@ import (
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/ranks"
+	"github.com/geneig/geneig/internal/spblas"
 )
 
 const (
@@ -54,7 +55,7 @@ func (p *Pencil) scan(o *Operand) (scale float64, err error) {
 	}
 	o.diagonal, o.entries, o.rows = make([]float64, p.Rows), ranks.Sum(p.Ranks, len(o.Sparse.Values)), p.Size
 	shares := make([]findings, p.Team.Threads())
-	csr.EachRowRange(p.Team, o.Sparse.Pattern, 4, func(lo, hi, worker int) {
+	spblas.EachRowRange(p.Team, o.Sparse.Pattern, 4, func(lo, hi, worker int) {
 		f := shares[worker]
 		for i := first + lo; i < first+hi; i++ {
 			cols, values := o.Sparse.Row(i - first)

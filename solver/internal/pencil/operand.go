@@ -9,6 +9,7 @@ import (
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 	"github.com/geneig/geneig/solver/internal/plan"
 )
@@ -86,7 +87,7 @@ func (o *Operand) ApplyOn(t *blas.Team, dst, x block.Vectors) {
 	switch {
 	case x.Cols == 0:
 	case o.IsDiagonal:
-		csr.Mul(t, dst, 1, *o.Sparse, x, kernels.Addends[float64]{})
+		spblas.Mul(t, dst, 1, *o.Sparse, x, kernels.Addends[float64]{})
 	case o.Sparse != nil:
 		o.Border.Mul(t, dst, 1, *o.Sparse, x, kernels.Addends[float64]{})
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/ranks"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -44,9 +45,9 @@ func (p *Pencil) reorder(options Options) {
 	if err := p.claim(options, "a new order", p.copyBytes()); err != nil {
 		return // the caller's is only slower
 	}
-	p.order = csr.BreadthFirstOrder(pattern)
+	p.order = spblas.BreadthFirstOrder(pattern)
 	if byLength {
-		csr.GroupByLength(pattern, p.order, lengthWindow)
+		spblas.GroupByLength(pattern, p.order, lengthWindow)
 	}
 	p.permute(p.A)
 	p.permute(p.B)
@@ -91,7 +92,7 @@ func (p *Pencil) permute(o *Operand) {
 	if o.IsDiagonal {
 		entries = csr.Diagonal(o.diagonal).Entries()
 	} else {
-		entries = csr.Permute(p.Team, *o.Sparse, p.order)
+		entries = spblas.Permute(p.Team, *o.Sparse, p.order)
 	}
 	o.Sparse, o.entries = &entries, len(entries.Values)
 }

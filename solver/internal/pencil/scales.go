@@ -8,10 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/ranks"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/kernels"
 )
 
@@ -109,7 +109,7 @@ func (p *Pencil) estimateNoise() {
 func (p *Pencil) sumNoise() {
 	a := p.A
 	ghostWeights, edge := a.Border.Halo.FetchValues(p.Weights), a.Border.Rows()
-	csr.EachRowRange(p.Team, a.Sparse.Pattern, 2, func(lo, hi, _ int) {
+	spblas.EachRowRange(p.Team, a.Sparse.Pattern, 2, func(lo, hi, _ int) {
 		for i := lo; i < hi; i++ {
 			sum, total, length := rowSums(a.Sparse, i, p.Weights)
 			if i < edge {

@@ -7,11 +7,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/geneig/geneig/block"
-	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/chebyshev"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/internal/space"
+	"github.com/geneig/geneig/internal/spblas"
 	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/pencil"
 	"github.com/geneig/geneig/solver/internal/plan"
@@ -83,12 +83,12 @@ func newPolynomial(of *pencil.Pencil, sign float64) *polynomial {
 	p := &polynomial{pencil: of, sign: sign, diagonal: make([]float64, of.Rows), end: math.Inf(1)}
 	p.hollow = of.B.IsDiagonal && !of.AnyRow(of.A.Diagonal(), func(d float64) bool { return d != 0 }) // so B has no zeros
 	if a := *of.A.Sparse; p.hollow {
-		p.Polynomial = chebyshev.New(of.Ctx, csr.Pair{Pattern: a.Pattern, A: a.Values, B: a.Values})
+		p.Polynomial = chebyshev.New(of.Ctx, spblas.Pair{Pattern: a.Pattern, A: a.Values, B: a.Values})
 	} else {
 		p.Polynomial = chebyshev.New(of.Ctx, of.Pair())
 	}
 	if halo := of.A.Border.Halo; halo != nil {
-		p.Couple(halo, csr.NewPair(of.Team, of.A.Border.Sparse, of.B.Border.Sparse))
+		p.Couple(halo, spblas.NewPair(of.Team, of.A.Border.Sparse, of.B.Border.Sparse))
 	}
 	return p
 }

@@ -1,4 +1,4 @@
-package csr
+package spblas
 
 import (
 	"sort"
@@ -15,16 +15,6 @@ const (
 	mostTaskWork   = 1 << 20 // bounds the time in assembly
 	tasksPerThread = 8
 )
-
-// Apply sets dst to m·x on GOMAXPROCS threads. dst must not overlap x.
-func (m *Matrix) Apply(dst, x block.Vectors) {
-	blas.Borrow(func(t *blas.Team) { m.ApplyOn(t, dst, x) })
-}
-
-// ApplyOn is Apply on the threads of t.
-func (m *Matrix) ApplyOn(t *blas.Team, dst, x block.Vectors) {
-	Mul(t, dst, 1, m.entries, x, kernels.Addends[float64]{})
-}
 
 // Mul is kernels.SparseMul on a team: dst = alpha·a·x plus the addends.
 // dst may be an addend but must not overlap x.

@@ -275,3 +275,34 @@ func TestStopping(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// lightPair returns views whose best pair lies in the small differences between two columns
+// that nearly repeat each other, where a random start has next to no weight.
+func lightPair(seed uint64, difference float64) (x, y *mat.Dense) {
+	x, y = factorViews(seed, 600, 120, 90, 1)
+	rng := rand.New(rand.NewPCG(seed, 9))
+	hidden := make([]float64, 600)
+	for i := range hidden {
+		hidden[i] = rng.NormFloat64()
+	}
+	nearRepeat := func(i int, row []float64) float64 { return row[0] + difference*(hidden[i]+0.02*rng.NormFloat64()) }
+	return withColumns(x, nearRepeat), withColumns(y, nearRepeat)
+}
+
+func TestLooseToleranceFindsTheBestPair(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(4) {
+		x, y := lightPair(seed, 0.01)
+		want := oracle(x, y, Settings{})
+		for _, method := range []Method{Iterative, RgCCALin} {
+			model, err := Fit(t.Context(), x, y, 1, &Settings{Method: method, Tolerance: 1e-4, Seed: seed})
+			if err != nil {
+				t.Fatal(method, err)
+			}
+			checkClose(t, string(method), model.Correlations, want[:1], 1e-3)
+		}
+		if want[0]-want[1] < 2e-3 {
+			t.Fatalf("the correlations %v are too close to tell a miss", want[:2])
+		}
+	}
+}

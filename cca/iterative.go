@@ -62,18 +62,32 @@ func (s scheme) fit(ctx context.Context, t *blas.Team, data views, k int, reg re
 	case data.suitsCorrector(k):
 		settings.Preconditioner = newCorrector(ctx, t, p)
 	}
-	result, stopped := solver.Solve(ctx, p.a(), p.b(), k, settings)
-	if result == nil {
-		return nil, stopped
+	return p.solve(ctx, t, k, settings, reg, c.tolerance)
+}
+
+// solve runs the eigensolver until the pairs meet the tolerance in each view alone. A view
+// may hold more than its share of the error, and the run then goes on to a tighter one.
+func (p *pencil) solve(ctx context.Context, t *blas.Team, k int, settings *solver.Settings, reg regularization, tolerance float64) (*solution, error) {
+	const mostRuns, tightening = 3, 0.1
+	for run, iterations := 1, 0; ; run++ {
+		result, stopped := solver.Solve(ctx, p.a(), p.b(), k, settings)
+		if result == nil {
+			return nil, stopped
+		}
+		weights := block.New[float64](p.a().Size(), k)
+		blas.Scale(t, weights, p.scale, block.FromDense(result.Vectors), nil)
+		found, err := canonical(ctx, t, &p.products, split(p, weights), reg)
+		if err != nil {
+			return nil, err
+		}
+		iterations += result.Stats.Iterations
+		found.iterations = iterations
+		if stopped != nil || found.within(tolerance) || run == mostRuns {
+			return found, stopped
+		}
+		settings.Start, settings.Tolerance = result.Vectors, tightening*settings.Tolerance
+		settings.MaxIterations = max(cmp.Or(settings.MaxIterations, solver.DefaultMaxIterations)-result.Stats.Iterations, 1)
 	}
-	weights := block.FromDense(result.Vectors)
-	blas.Scale(t, weights, p.scale, weights, nil)
-	found, err := canonical(ctx, t, &p.products, split(p, weights), reg)
-	if err != nil {
-		return nil, err
-	}
-	found.iterations = result.Stats.Iterations
-	return found, stopped
 }
 
 func (v *view) isMostlyZero() bool { return floats.Sum(v.filled) < mostlyZero*float64(v.cols) }

@@ -84,7 +84,7 @@ func TestJSONContract(t *testing.T) {
 	got := geneig(t, exitOK, "solve A.mtx B.npz -k 2 --json --method lobpcg")
 	r := decode[map[string]any](t, got.stdout)
 	clocks := r["seconds"].(map[string]any)
-	if got.stderr != "" || r["converged"] != true || r["method"] != "lobpcg" || r["backend"] != blas.Backend || r["iterations"].(float64) < 1 ||
+	if got.stderr != "" || r["converged"] != true || r["method"] != "lobpcg" || r["evidence"] == nil || r["backend"] != blas.Backend || r["iterations"].(float64) < 1 ||
 		len(r["values"].([]any)) != 2 || len(r["residuals"].([]any)) != 2 || clocks["read"] == nil || clocks["solve"] == nil {
 		t.Errorf("got %+v", got)
 	}
@@ -92,6 +92,19 @@ func TestJSONContract(t *testing.T) {
 	must(t, printJSON(&text, numbers{math.NaN(), 0.1, math.Inf(-1)}))
 	if text.String() != "[null,0.1,null]\n" {
 		t.Errorf("values that are not finite print as %s", &text)
+	}
+}
+
+func TestTheEvidenceIsReported(t *testing.T) {
+	pencilFiles(t)
+	for flags, want := range map[string]string{"--method dense": "dense", "--method lobpcg --prove": "inertia"} {
+		if got := decode[map[string]any](t, geneig(t, exitOK, "solve A.mtx B.npz -k 2 --json "+flags).stdout)["evidence"]; got != want {
+			t.Errorf("%s: the evidence is %v, want %s", flags, got, want)
+		}
+	}
+	mustContain(t, geneig(t, exitOK, "solve A.mtx B.npz -k 2 --prove").stdout, "inertia")
+	if got := geneig(t, exitNotConverged, "solve A.mtx B.npz -k 2 --json --method lobpcg --max-iterations 1").stdout; strings.Contains(got, "evidence") {
+		t.Errorf("an unfinished solve has evidence: %s", got)
 	}
 }
 
@@ -187,6 +200,7 @@ func TestSolveRefusals(t *testing.T) {
 		{exitBadInput, "lopsided.csv -k 1", "not symmetric"},
 		{exitBadInput, "A.mtx lopsided.csv -k 1", "sizes do not match"},
 		{exitBadInput, "A.mtx -k 1000", "k is 1000"},
+		{exitBadInput, "A.mtx -k 20 --memory 10kB", "and the limit is 10 kB"},
 	} {
 		got := geneig(t, c.status, "solve --json "+c.arguments)
 		if mustContain(t, got.stderr, c.cause); got.stdout != "" {

@@ -26,7 +26,8 @@ func Decouple(q Problem, earlier, later Pairs) error {
 	for i, value := range earlier.Values {
 		for j, g := range angles.Row(i) {
 			angle := q.Sign * g / (later.Values[j] - q.Sign*earlier.Sign*value)
-			if !(math.Abs(angle) < smallAngle) { // in a cluster, where g is harmless
+			// In a cluster g is harmless, and below the floor it is rounding error.
+			if !(math.Abs(angle) < smallAngle) || math.Abs(g) < FloorMultiple*later.Noise[j] {
 				angle = 0
 			}
 			angles.Set(i, j, angle)

@@ -58,9 +58,8 @@ const (
 
 // Certify is the only way to a nil error. It checks that the pairs of found meet the
 // caller's tolerance and that they are the wanted ones. If they are not, it returns
-// directions that lead to a missing pair instead. round counts the calls for one
-// request, which share the chance of a miss.
-func (e end) Certify(found *Solution, rule stop.Rule, round int) (_ Certificate, missed block.Vectors, err error) {
+// directions that lead to a missing pair instead.
+func (e end) Certify(found *Solution, rule stop.Rule) (_ Certificate, missed block.Vectors, err error) {
 	p, c := e.problem.Pencil, e.newClaim(found.Pairs, rule)
 	defer pencil.Time(&p.Work.Certify)()
 	if err := cmp.Or(e.checkResiduals(found.Pairs, c.count), p.Interrupted()); err != nil {
@@ -75,7 +74,7 @@ func (e end) Certify(found *Solution, rule stop.Rule, round int) (_ Certificate,
 	if err := e.preconditioner.Prepare(locked); err != nil {
 		return Certificate{}, missed, cmp.Or(p.Interrupted(), err)
 	}
-	search := &curvatureTest{claim: c, preconditioner: e.preconditioner, chance: missChance / float64(round*(round+1))}
+	search := &curvatureTest{claim: c, preconditioner: e.preconditioner, nextChance: e.options.nextChance}
 
 	// 1. Search for negative curvature, for as long as a count would cost more.
 	if !e.options.Prove {

@@ -16,12 +16,22 @@ import (
 // pair missing.
 const missChance = 1e-4
 
+// newChances returns a function whose calls share that out among the runs of the test
+// in one solve. The j-th gets the part 1/(j(j+1)), and those add up to one.
+func newChances() func() float64 {
+	j := 0.0
+	return func() float64 {
+		j++
+		return missChance / (j * (j + 1))
+	}
+}
+
 // curvatureTest runs conjugate gradients with M = sign·A − σB from random right-hand
 // sides, B-orthogonal to the pairs of a claim. It needs only products.
 type curvatureTest struct {
 	claim          claim
 	preconditioner *spectral.Adaptive
-	chance         float64
+	nextChance     func() float64
 	// thrifty says to give up once an inertia count would have been cheaper, and
 	// exhausted that the test has run out of steps without that.
 	thrifty, exhausted bool
@@ -39,13 +49,19 @@ func (t *curvatureTest) missed(v verdict) block.Vectors {
 	return block.Vectors{}
 }
 
+// yields reports whether the test should make way for a count, once it has spent that time.
+func (t *curvatureTest) yields(spent float64) bool {
+	return t.thrifty && t.preconditioner.Model().CountIsCheaper(t.claim.Fixed.Count() > 0, len(t.claim.found.Values), spent)
+}
+
 func (t *curvatureTest) run(shift float64) (verdict, error) {
 	c := t.claim
 	p, width := c.Pencil, c.Pencil.Traits().TestWidth()
-	if t.thrifty && t.preconditioner.Model().CountIsCheaper(c.Fixed.Count() > 0, len(c.found.Values), t.preconditioner.Model().TestStep(t.preconditioner.Properties().Kind, 0, len(c.found.Values))) {
+	model, pairs := t.preconditioner.Model(), len(c.found.Values)
+	if t.yields(model.TestStep(t.preconditioner.Properties().Kind, 0, pairs)) {
 		return undecided, nil
 	}
-	m := c.restrict(shift, len(c.found.Values))
+	m := c.restrict(shift, pairs)
 	// Where the iteration's preconditioner turns out not to be definite, or overflows
 	// along a missing pair, the diagonal one takes over.
 	rhs, direction, image := p.Workspace(width), p.Workspace(width), p.Workspace(width)
@@ -55,7 +71,7 @@ func (t *curvatureTest) run(shift float64) (verdict, error) {
 	var err error
 	for _, preconditioner := range t.preconditioner.Linear(c.found, c.count, shift) {
 		properties, spent := preconditioner.Properties(), 0.0
-		step := t.preconditioner.Model().TestStep(properties.Kind, properties.Degree, len(c.found.Values))
+		step := model.TestStep(properties.Kind, properties.Degree, pairs)
 		cg := linsolve.CG{
 			Team: p.Team, Weights: p.Weights, Multiply: m.multiply,
 			Precondition: func(dst, r block.Vectors) {
@@ -65,7 +81,7 @@ func (t *curvatureTest) run(shift float64) (verdict, error) {
 			},
 			Stop: func() error {
 				spent += step
-				if t.thrifty && t.preconditioner.Model().CountIsCheaper(c.Fixed.Count() > 0, len(c.found.Values), spent) {
+				if t.yields(spent) {
 					return errCountIsCheaper
 				}
 				return p.Interrupted()
@@ -74,7 +90,7 @@ func (t *curvatureTest) run(shift float64) (verdict, error) {
 		cg.Direction, cg.Image = direction, image
 		p.Randomize(rhs, p.Masses())
 		m.removeReactions(rhs)
-		outcome, err = cg.TestDefinite(rhs, t.chance/2, t.preconditioner.Model().MostTestSteps(step, p.Work.Iterations))
+		outcome, err = cg.TestDefinite(rhs, t.nextChance(), model.MostTestSteps(step, p.Work.Iterations))
 		if outcome != linsolve.Breakdown && !errors.Is(err, fault.ErrNotFinite) {
 			break
 		}

@@ -47,6 +47,8 @@ type Options struct {
 	// Reserved is the memory that the method needs, beside its preconditioner.
 	Reserved float64
 	Progress func(Report)
+	// nextChance is set by Solve.
+	nextChance func() float64
 }
 
 // Solution holds the wanted pairs, the most wanted first. Guards may follow them.
@@ -64,6 +66,7 @@ type Solution struct {
 // Solve finds k pairs. If the error wraps ErrNotConverged it returns those so far,
 // and with any other error nil.
 func Solve(p *pencil.Pencil, k int, options Options) (*Solution, error) {
+	options.nextChance = newChances()
 	var none basis.Constraints
 	fixed := none.With(p, none.Span(p, options.Constraints))
 	if err := p.Interrupted(); err != nil {
@@ -137,7 +140,7 @@ func (e end) request(start block.Vectors) request {
 func (e end) solve(q request) (*Solution, error) {
 	reached := math.Inf(1) // the sum of the values, which each round must lower
 	var earlier *Solution
-	for round := 1; ; round++ {
+	for {
 		found, err := e.find(q)
 		if err == nil && len(q.other.Values) > 0 && q.rule.Wanted(found.Pairs) > 0 {
 			err = cmp.Or(basis.Decouple(e.problem, q.other, found.Pairs), e.checkResiduals(q.other, len(q.other.Values)))
@@ -146,7 +149,7 @@ func (e end) solve(q request) (*Solution, error) {
 			return keep(cmp.Or(found, earlier), err), err
 		}
 		var missed block.Vectors
-		found.Certificate, missed, err = e.Certify(found, q.rule, round)
+		found.Certificate, missed, err = e.Certify(found, q.rule)
 		switch trace := floats.Sum(found.Values[:min(q.K, len(found.Values))]); {
 		case err != nil || missed.Cols == 0:
 			return keep(found, err), err

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/csr"
 	"github.com/geneig/geneig/internal/testproblem"
@@ -96,5 +98,36 @@ func TestAStallNamesACauseAndANextStep(t *testing.T) {
 		if !errors.Is(err, solver.ErrStalled) || !strings.Contains(err.Error(), c.words) || !strings.Contains(err.Error(), ", so ") {
 			t.Errorf("got %v, want a stall with %q and advice", err, c.words)
 		}
+	}
+}
+
+func TestMagnitudeBesideAnOutlier(t *testing.T) {
+	for seed := range uint64(20) {
+		rng := rand.New(rand.NewPCG(seed, 5))
+		values := append(sequence(399, func(int) float64 { return 2*rng.Float64() - 1 }), -1e8)
+		p := scrambled(values, 1, seed)
+		result, err := p.solve(t, 8, solver.Settings{Which: solver.Magnitude})
+		if err != nil {
+			t.Fatal(seed, err)
+		}
+		if want := p.wanted(solver.Magnitude, 8); !floats.EqualApprox(result.Values, want, 1e-6) {
+			t.Errorf("seed %d: got %v, want %v", seed, result.Values, want)
+		}
+	}
+}
+
+// replaceable is an operator that can change during a solve.
+type replaceable struct{ block.Operator }
+
+// Beside an outlier, rounding error can make the first values of an end overstate the true
+// ones. Here the operator does that. The other end must not take them on trust.
+func TestMagnitudeDoesNotTrustRoughValues(t *testing.T) {
+	with := func(lowest ...float64) block.Operator {
+		return csr.Diagonal(slices.Concat(ramp(400, -0.01, 0.01), []float64{2, 0.95, 0.94}, lowest))
+	}
+	a := &replaceable{with(-1.5, -1.4)}
+	settings := &solver.Settings{Which: solver.Magnitude, Progress: func(solver.Progress) { a.Operator = with(-0.9, -0.8) }}
+	if got, want := must(solver.Solve(t.Context(), a, nil, 3, settings)).Values, []float64{2, 0.95, 0.94}; !floats.EqualApprox(got, want, 1e-8) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/solver/internal/plan"
 )
 
@@ -15,6 +16,7 @@ import (
 // Rayleigh-Ritz step, that loses no digits to the largest value.
 func Decouple(q Problem, earlier, later Pairs) error {
 	const smallAngle = 1e-5 // whose square is too small to spoil XᵀBX = I
+	const rounding = 64 * dense.Epsilon
 	p, count := q.Pencil, len(later.Values)
 	residual, err := later.remeasure(q)
 	defer p.Recycle(residual)
@@ -26,8 +28,8 @@ func Decouple(q Problem, earlier, later Pairs) error {
 	for i, value := range earlier.Values {
 		for j, g := range angles.Row(i) {
 			angle := q.Sign * g / (later.Values[j] - q.Sign*earlier.Sign*value)
-			// In a cluster g is harmless, and below the floor it is rounding error.
-			if !(math.Abs(angle) < smallAngle) || math.Abs(g) < FloorMultiple*later.Noise[j] {
+			// In a cluster g is harmless, and a tiny one is rounding error.
+			if !(math.Abs(angle) < smallAngle) || math.Abs(g) < rounding*math.Abs(later.Values[j]) {
 				angle = 0
 			}
 			angles.Set(i, j, angle)

@@ -30,13 +30,14 @@ const (
 // Certificate is the record of a successful test.
 type Certificate struct {
 	Evidence Evidence
-	// tied is the signed value of the last wanted pair if the next one equals it to
-	// within the margin, and otherwise +Inf.
-	tied, margin float64
+	// No signed value is missing below last, to within the margin. tied says that the
+	// next one equals last.
+	last, margin float64
+	tied         bool
 }
 
 // SplitsCluster reports whether the next eigenvalue equals the last wanted one.
-func (c Certificate) SplitsCluster() bool { return c.Evidence != "" && !math.IsInf(c.tied, 1) }
+func (c Certificate) SplitsCluster() bool { return c.tied }
 
 // claim says that the first count pairs are all that lie below last. The others are
 // guards. Values within margin of each other count as equal.
@@ -146,10 +147,7 @@ func (c claim) guardTies() bool {
 }
 
 func (c claim) certificate(evidence Evidence, tied bool) Certificate {
-	if tied {
-		return Certificate{evidence, c.last, c.margin}
-	}
-	return Certificate{evidence, math.Inf(1), c.margin}
+	return Certificate{evidence, c.last, c.margin, tied}
 }
 
 // decide runs a test just above the last value, which shows that the next one is

@@ -13,8 +13,8 @@ import (
 )
 
 // solveBothEnds finds the k largest magnitudes. The ends take turns. Each finds and
-// certifies the pairs that outrank the values of the turn before, which are Ritz
-// values and so no larger than the true ones. Two such turns in a row hold the answer.
+// certifies the pairs that outrank the values of the turn before. The answer stands once
+// the certificates of two turns in a row both reach down to its last magnitude.
 //
 // The first turn is only a few steps. It spares the second from pairs that are not
 // wanted, and may be hard. If a turn fails all the same, the next has better rivals.
@@ -59,7 +59,10 @@ func solveBothEnds(p *pencil.Pencil, k int, fixed basis.Constraints, o Options) 
 		wanted := q.rule.Wanted(found.Pairs)
 		retries := turn+2 < mostTurns && (errors.Is(err, fault.ErrStalled) || errors.Is(err, fault.ErrUnproven))
 		if certified || err != nil && !retries {
-			return byMagnitude(k, last, rivals, found, found.Range(0, max(wanted, 1-len(rivals.Values)))), err
+			all := byMagnitude(k, last, rivals, found, found.Range(0, max(wanted, 1-len(rivals.Values))))
+			if err != nil || basis.ByMagnitude(all.Values[k-1]) <= last.last+last.margin {
+				return all, err
+			}
 		}
 		last, rivals, starts[turn%2] = found, ownSign(found.Range(0, wanted)), found.X
 	}
@@ -83,13 +86,8 @@ func byMagnitude(k int, first *Solution, ofFirst basis.Pairs, second *Solution, 
 	if first.Evidence == Probabilistic || second.Evidence == Dense {
 		all.Evidence = first.Evidence
 	}
-	next := min(first.tied, second.tied)
-	if len(all.Values) > k {
-		next = min(next, basis.ByMagnitude(all.Values[k]))
-	}
-	all.tied = math.Inf(1)
-	if last := basis.ByMagnitude(all.Values[k-1]); next <= last+2*second.margin {
-		all.tied = last
-	}
+	// The next magnitude is that of a further pair, or of one that ties with an end's last.
+	edge := basis.ByMagnitude(all.Values[k-1]) + 2*second.margin
+	all.tied = len(all.Values) > k && basis.ByMagnitude(all.Values[k]) <= edge || first.tied && first.last <= edge || second.tied && second.last <= edge
 	return &all
 }

@@ -15,11 +15,12 @@ func (t *Team) Gram(g, x, y block.Vectors) {
 	}
 	fold := foldFactor(x, y)
 	folded := block.New[float64](fold*x.Cols, fold*y.Cols)
+	inner := t.forTasks()
 	t.Sum(folded.Data, x.Rows, x.Cols+y.Cols, func(partial []float64, p Tile) {
 		sum := block.Vectors{Rows: folded.Rows, Cols: folded.Cols, Stride: folded.Stride, Data: partial}
-		Mul(nil, sum, 1, foldRows(&x, p, fold), foldRows(&y, p, fold), TransA|Add)
+		Mul(inner, sum, 1, foldRows(&x, p, fold), foldRows(&y, p, fold), TransA|Add)
 		if rest := p.rest(fold); rest.Lo < rest.Hi {
-			Mul(nil, diagonalBlock(sum, 0, g), 1, rest.Of(x), rest.Of(y), TransA|Add)
+			Mul(inner, diagonalBlock(sum, 0, g), 1, rest.Of(x), rest.Of(y), TransA|Add)
 		}
 	})
 	g.Zero()
@@ -85,6 +86,7 @@ func (t *Team) Update(dst block.Vectors, alpha float64, x, c block.Vectors, add 
 		op = Add
 	}
 	aliased := sameArray(dst.Data, x.Data)
+	inner := t.forTasks()
 	t.Rows(x.Rows, dst.Cols+x.Cols, func(p Tile) {
 		in, from := &x, p
 		if aliased {
@@ -92,9 +94,9 @@ func (t *Team) Update(dst block.Vectors, alpha float64, x, c block.Vectors, add 
 			saved.CopyFrom(p.Of(x))
 			in, from = &saved, Tile{Hi: saved.Rows}
 		}
-		Mul(nil, foldRows(&dst, p, fold), alpha, foldRows(in, from, fold), folded, op)
+		Mul(inner, foldRows(&dst, p, fold), alpha, foldRows(in, from, fold), folded, op)
 		if rest := p.rest(fold); rest.Lo < rest.Hi {
-			Mul(nil, rest.Of(dst), alpha, from.rest(fold).Of(*in), c, op)
+			Mul(inner, rest.Of(dst), alpha, from.rest(fold).Of(*in), c, op)
 		}
 	})
 }

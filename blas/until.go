@@ -3,10 +3,10 @@ package blas
 import "context"
 
 // Until returns a view of t, with its threads, workspace and GlobalSum, on which
-// Mul, Product, Cholesky, SolveLower, SolveUpper, Eigen and EigenLowest return
-// soon after ctx ends. Their results are then unspecified, and those that report
-// success report false. A large call to OpenBLAS runs to its end. The methods of
-// the view itself always do all their work.
+// Mul, Product, Cholesky, SolveLower, SolveUpper, Eigen, EigenLowest, Gram and Update
+// return soon after ctx ends. Their results are then unspecified, and those that
+// report success report false. A large call to OpenBLAS runs to its end. The other
+// methods of the view always do all their work.
 //
 // ctx takes the place of any context that t has. The view of the nil Team is
 // still the calling goroutine alone.

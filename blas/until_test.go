@@ -71,9 +71,9 @@ func TestAStoppedViewStillDoesItsOwnWork(t *testing.T) {
 	view := team.Until(ctx)
 	x := random(mostChunks*leastChunkRows, 70) // so that the partial sums are added in panels
 	work := func(team *Team) []float64 {
-		g, y, dots := block.New[float64](x.Cols, x.Cols), x.Clone(), make([]float64, x.Cols)
-		team.Gram(g, x, x)
-		team.Update(y, 1, y, g, false)
+		y, dots := x.Clone(), make([]float64, x.Cols)
+		team.Dots(dots, nil, x, x)
+		team.Combine(y, nil, x, dots, y, nil)
 		team.Dots(dots, nil, x, y)
 		return dots
 	}
@@ -82,6 +82,18 @@ func TestAStoppedViewStillDoesItsOwnWork(t *testing.T) {
 	}
 	if !Cholesky(team, positiveDefinite(20)) || !Cholesky(view.Until(t.Context()), positiveDefinite(20)) {
 		t.Error("the context outlived its view")
+	}
+}
+
+func TestAStoppedViewSkipsWideBlocks(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	view, x, g := NewTeam(0).Until(ctx), random(2000, 600), block.New[float64](600, 600)
+	y := x.Clone()
+	view.Gram(g, x, x)
+	view.Update(y, 1, x, block.Identity(600), true)
+	if g.At(599, 599) != 0 || y.At(1999, 599) != x.At(1999, 599) {
+		t.Error("the view did all the work")
 	}
 }
 

@@ -94,13 +94,15 @@ func fitBy(g space.Group, t *blas.Team, method Method, data views, k int, s Sett
 	var found *solution
 	switch method {
 	case Covariance:
-		var m statistics
-		m, err = data.statistics(g, t)
-		if err == nil {
-			found, err = fitCovariances(g, t, m, data.whole, k, s.regularization(), c)
-		}
+		found, err = stoppable(g.Ctx, t, func(t *blas.Team) (*solution, error) {
+			m, err := data.statistics(g, t)
+			if err != nil {
+				return nil, err
+			}
+			return fitCovariances(g, t, m, data.whole, k, s.regularization(), c)
+		})
 	case SampleSpace:
-		found, err = fitSampleSpace(g, t, data, k, s.regularization(), c)
+		found, err = stoppable(g.Ctx, t, func(t *blas.Team) (*solution, error) { return fitSampleSpace(g, t, data, k, s.regularization(), c) })
 	default:
 		found, err = s.scheme(method).fit(g.Ctx, t, data, k, s.regularization(), c)
 	}
@@ -109,4 +111,14 @@ func fitBy(g space.Group, t *blas.Team, method Method, data views, k int, s Sett
 	}
 	err = cmp.Or(err, found.check(s.Tolerance))
 	return found.model(t, s, method, data.passes(), err == nil), err
+}
+
+// stoppable runs work that has no partial result on a team whose dense routines end with
+// ctx, and discards what it has made by then.
+func stoppable[T any](ctx context.Context, t *blas.Team, work func(*blas.Team) (T, error)) (none T, _ error) {
+	result, err := work(t.Until(ctx))
+	if ctx.Err() != nil {
+		return none, context.Cause(ctx)
+	}
+	return result, err
 }

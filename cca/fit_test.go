@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -303,6 +304,66 @@ func TestLooseToleranceFindsTheBestPair(t *testing.T) {
 		}
 		if want[0]-want[1] < 2e-3 {
 			t.Fatalf("the correlations %v are too close to tell a miss", want[:2])
+		}
+	}
+}
+
+// expiring is a context that ends once it has been asked that many times.
+type expiring struct {
+	context.Context
+	cancel func()
+	left   atomic.Int64
+}
+
+func (e *expiring) Err() error {
+	if e.left.Add(-1) < 0 {
+		e.cancel()
+	}
+	return e.Context.Err()
+}
+
+func TestDirectMethodsStopAtAnyPoint(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	x, y := factorViews(11, 400, 280, 270, 1)
+	wide, _ := factorViews(11, 400, 600, 1, 1)
+	for name, fit := range map[string]func(context.Context) error{
+		"covariance": func(ctx context.Context) error {
+			_, err := Fit(ctx, x, y, 40, &Settings{Method: Covariance, Ridge: Ridge{1, 1}})
+			return err
+		},
+		"sample space": func(ctx context.Context) error {
+			_, err := Fit(ctx, wide, wide.Slice(0, 400, 50, 550), 3, &Settings{Method: SampleSpace, Ridge: Ridge{1, 1}})
+			return err
+		},
+		"cross-validation": func(ctx context.Context) error {
+			_, err := CrossValidate(ctx, x, y, 2, []Ridge{{1, 1}}, 2, nil)
+			return err
+		},
+		"permutations": func(ctx context.Context) error {
+			_, err := Permute(ctx, x, y, 2, &Settings{Ridge: Ridge{1, 1}})
+			return err
+		},
+		"all pairs in sample space": func(ctx context.Context) error {
+			_, err := Fit(ctx, wide, y, 0, &Settings{Method: SampleSpace, Ridge: Ridge{1, 1}})
+			return err
+		},
+	} {
+		after := func(calls int64) (left int64, err error) {
+			ctx := &expiring{}
+			ctx.Context, ctx.cancel = context.WithCancel(t.Context())
+			defer ctx.cancel()
+			ctx.left.Store(calls)
+			err = fit(ctx)
+			return ctx.left.Load(), err
+		}
+		left, _ := after(math.MaxInt32)
+		const points = 12
+		for point := range int64(points) {
+			if _, err := after((math.MaxInt32 - left) * point / points); !errors.Is(err, context.Canceled) {
+				t.Fatalf("%s, stopped at %d/%d: got %v", name, point, points, err)
+			}
 		}
 	}
 }

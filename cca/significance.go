@@ -82,7 +82,11 @@ func Permute(ctx context.Context, x, y mat.Matrix, count int, settings *Settings
 	if err != nil {
 		return nil, err
 	}
-	t := blas.NewTeam(s.Threads)
+	return stoppable(ctx, blas.NewTeam(s.Threads), func(t *blas.Team) (Permutations, error) { return permute(g, t, data, count, s) })
+}
+
+func permute(g space.Group, t *blas.Team, data views, count int, s Settings) (Permutations, error) {
+	ctx := g.Ctx
 	need := func(method Method) footprint { return data.shufflingFootprint(t, method, s.Ridge) }
 	method, err := choose(t, s.Method, data, 1, s.regularization(), s.Ridge, s.control().budget, need)
 	if err != nil {

@@ -44,7 +44,9 @@ func FitBatches(ctx context.Context, batches Batches, k int, settings *Settings)
 	if err != nil {
 		return nil, err
 	}
-	found, err := fitCovariances(g, t, m, rows.each, k, s.regularization(), c)
+	found, err := stoppable(ctx, t, func(t *blas.Team) (*solution, error) {
+		return fitCovariances(g, t, m, rows.each, k, s.regularization(), c)
+	})
 	if err != nil {
 		return nil, err
 	}

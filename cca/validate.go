@@ -44,6 +44,13 @@ func CrossValidate(ctx context.Context, x, y mat.Matrix, k int, candidates []Rid
 	if k == 0 || len(candidates) == 0 || folds < 2 || folds > n/leastFoldRows {
 		return nil, fmt.Errorf("%w: cross-validation needs k, a candidate, and 2 folds or more of %d rows each", ErrSetting, leastFoldRows)
 	}
+	return stoppable(ctx, blas.NewTeam(s.Threads), func(t *blas.Team) (*Validation, error) {
+		return crossValidate(g, t, data, k, folds, candidates, s)
+	})
+}
+
+func crossValidate(g space.Group, t *blas.Team, data views, k, folds int, candidates []Ridge, s Settings) (*Validation, error) {
+	ctx, n := g.Ctx, data[0].rows
 	least, most := candidates[0], candidates[0]
 	for _, ridge := range candidates {
 		if err := ridge.check(); err != nil {
@@ -51,7 +58,7 @@ func CrossValidate(ctx context.Context, x, y mat.Matrix, k int, candidates []Rid
 		}
 		least, most = Ridge{min(least.X, ridge.X), min(least.Y, ridge.Y)}, Ridge{max(most.X, ridge.X), max(most.Y, ridge.Y)}
 	}
-	t, reg := blas.NewTeam(s.Threads), regularization{most, s.Scale}
+	reg := regularization{most, s.Scale}
 	need := func(method Method) footprint { return data.foldingFootprint(t, method, k, folds, most) }
 	method, err := choose(t, s.Method, data, k, reg, least, s.control().budget, need)
 	if err != nil {

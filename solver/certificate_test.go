@@ -142,6 +142,17 @@ func TestHiddenPairsAreNeverMissedSilently(t *testing.T) {
 	}
 }
 
+// A part this stiff could hide its free motion in an allowance for its rounding error.
+func TestAVeryStiffPartHidesNoMode(t *testing.T) {
+	const s = 0x1p43
+	grid := generated(testproblem.Grid(30, 30, 30))
+	a := beside(grid.a, []float64{s, -s, 0, -s, 2 * s, -s, 0, -s, s})
+	result, err := solver.Solve(t.Context(), solver.FromMatrix(a), nil, 1, &solver.Settings{Which: solver.Smallest})
+	if err != nil || math.Abs(result.Values[0]) > grid.spectrum[0]/4 {
+		t.Errorf("got %v and %v, want zero; the grid starts at %g", result.Values, err, grid.spectrum[0])
+	}
+}
+
 func TestEvidenceIsNamed(t *testing.T) {
 	small, large := generated(testproblem.FiniteElements(7, 6)), generated(testproblem.FiniteElements(17, 16, 15))
 	for _, c := range []struct {

@@ -75,12 +75,15 @@ func (s Space) Stopped(side int) error {
 func (s Space) Vectors(cols int) block.Vectors { return block.New[float64](s.Rows, cols) }
 
 // Randomize fills x with Gaussian values, of the given variance in each row; nil
-// stands for ones. Each call draws from a stream of its own.
+// stands for ones. Each call draws from a stream of its own. It is stoppable by the width of x.
 func (s Space) Randomize(x block.Vectors, variances []float64) {
 	const streamBits = 40 // more than a row's index has
 	*s.drawn++
 	stream := *s.drawn << streamBits
 	s.Team.Rows(x.Rows, x.Cols, func(tile blas.Tile) {
+		if s.Stopped(x.Cols) != nil {
+			return
+		}
 		rng := rand.New(rand.NewPCG(s.seed, stream+uint64(s.First+tile.Lo)))
 		for i := tile.Lo; i < tile.Hi; i++ {
 			deviation, row := 1.0, x.Row(i)

@@ -119,7 +119,7 @@ func AddOverlaps(g block.Vectors, partial []float64, tile blas.Tile, blocks []Bl
 }
 
 // Combine sets the blocks of dst, side by side, to those of src times c. They may
-// overlap.
+// overlap. It is stoppable by the width of dst's first block.
 func Combine(p *pencil.Pencil, dst, src []Block, c block.Vectors) {
 	defer pencil.Time(&p.Work.Update)()
 	for layer, m := range dst[0] {
@@ -127,6 +127,9 @@ func Combine(p *pencil.Pencil, dst, src []Block, c block.Vectors) {
 			continue
 		}
 		p.Team.Rows(p.Rows, 2*c.Cols, func(tile blas.Tile) {
+			if p.Stopped(dst[0].Width()) != nil {
+				return
+			}
 			out, at, op := p.Team.Scratch(tile, 0, c.Cols), 0, blas.Op(0)
 			for _, b := range src {
 				blas.Mul(nil, out, 1, tile.Of(b[layer]), c.RowRange(at, at+b.Width()), op)

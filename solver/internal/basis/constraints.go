@@ -68,11 +68,11 @@ func (c Constraints) RemoveReactions(p *pencil.Pencil, residual block.Vectors) {
 // It overwrites x. Stopped must be asked afterwards.
 func (c Constraints) Span(p *pencil.Pencil, x block.Vectors) block.Vectors {
 	const dependent = 1e-13 // squared share of a column
-	bx := p.Vectors(x.Cols)
+	t, bx := p.Stoppable(x.Cols), p.Vectors(x.Cols)
 	gram := func() block.Vectors {
 		g := block.New[float64](x.Cols, x.Cols)
 		p.B.ApplyOn(p.Team, bx.ColRange(0, x.Cols), x)
-		p.Team.Gram(g, x, bx.ColRange(0, x.Cols))
+		t.Gram(g, x, bx.ColRange(0, x.Cols))
 		return g
 	}
 	for pass := 0; pass < 2 && x.Cols > 0; pass++ {
@@ -82,8 +82,8 @@ func (c Constraints) Span(p *pencil.Pencil, x block.Vectors) block.Vectors {
 			c.Impose(p, x)
 			g = gram()
 		}
-		factor := dense.SpanningFactor(p.Stoppable(x.Cols), g, scales, dependent)
-		p.Team.Update(x.ColRange(0, factor.Cols), 1, x, factor, false)
+		factor := dense.SpanningFactor(t, g, scales, dependent)
+		t.Update(x.ColRange(0, factor.Cols), 1, x, factor, false)
 		x = x.ColRange(0, factor.Cols)
 	}
 	return x

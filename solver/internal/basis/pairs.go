@@ -65,21 +65,17 @@ func Merge(rank func(value float64) float64, sets ...Pairs) Pairs {
 	return all
 }
 
-// Floor returns the residual that rounding error leaves to pair j of k: that of
-// its own product, and some from the largest of the wanted values. An outlier
-// must not excuse the others, so the latter is bounded by the pair's own size.
-// A pair on empty rows of A has no size, and takes that of a typical row.
+// Floor returns the residual that rounding error leaves to pair j of k: that of its own
+// product, and some from the largest of the wanted values. An outlier must not excuse the
+// others, so the latter is bounded by the pair's own size or that of a typical row. A value
+// that is zero to twice the precision always takes some of a typical row.
 func (p Pairs) Floor(j, k int) float64 {
-	const ownSizes, emptyRows, rowShare = 1e4, 1e-11, 0.25
+	const ownSizes, rowShare = 1e4, 0.25
 	value, largest := math.Abs(p.Values[j]), max(math.Abs(p.Values[0]), math.Abs(p.Values[k-1]))
-	size := p.Noise[j] + value
-	if p.Noise[j] < emptyRows*p.RowScale {
-		size = p.RowScale
-	}
 	if value <= ownSizes*dense.Epsilon*dense.Epsilon*p.RowScale {
 		largest = max(largest, rowShare*p.RowScale)
 	}
-	return FloorMultiple * (p.Noise[j] + min(largest, ownSizes*size))
+	return FloorMultiple * (p.Noise[j] + min(largest, max(ownSizes*(p.Noise[j]+value), p.RowScale)))
 }
 
 // Target returns the residual at which pair j of k has converged.

@@ -209,6 +209,7 @@ func (s *Subspace) measure(lo int, x Block, rotation, gram block.Vectors) error 
 	for j := range width {
 		s.Residuals[lo+j] = math.Sqrt(sums.At(ofResidual, j) / sums.At(ofBX, j))
 		s.Noise[lo+j] = math.Sqrt(sums.At(ofNoise, j)) * max(s.noiseFactor/math.Sqrt(sums.At(ofBX, j)), s.length)
+		s.Noise[lo+j] += (s.noiseFactor - 1) * min(math.Abs(s.Values[0]), s.RowScale)
 		s.Values[lo+j] += s.Sign * sums.At(ofValue, j)
 		if !dense.Finite(s.Residuals[lo+j]) {
 			return errNotFinite

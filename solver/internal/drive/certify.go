@@ -141,9 +141,12 @@ func (e end) newClaim(found basis.Pairs, rule stop.Rule) claim {
 	return c
 }
 
+// tieMargins is the distance within which a computed value counts as equal to the last.
+const tieMargins = 2
+
 // guardTies reports whether the first guard shows the next value to equal the last.
 func (c claim) guardTies() bool {
-	return len(c.found.Values) > c.count && c.found.Values[c.count] <= c.last+2*c.margin
+	return len(c.found.Values) > c.count && c.found.Values[c.count] <= c.last+tieMargins*c.margin
 }
 
 func (c claim) certificate(evidence Evidence, tied bool) Certificate {

@@ -116,7 +116,7 @@ type restricted struct {
 // by no more than that does not count.
 func (c claim) restrict(shift float64, columns int) *restricted {
 	p, x := c.Pencil, c.found.X.ColRange(0, columns)
-	m, dual := &restricted{Problem: c.Problem, sum: p.Sum(c.Sign, -shift, p.Rounding(shift))}, p.Workspace(columns)
+	m, dual := &restricted{Problem: c.Problem, sum: p.Sum(c.Sign, -shift, p.Slack(shift))}, p.Workspace(columns)
 	m.own = basis.Constraints{Q: x.ColRange(0, c.count), Dual: dual.ColRange(0, c.count)}
 	p.B.ApplyOn(p.Team, m.own.Dual, m.own.Q)
 	if guards := x.ColRange(c.count, columns); guards.Cols > 0 {

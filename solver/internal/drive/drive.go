@@ -143,7 +143,7 @@ func (e end) solve(q request) (*Solution, error) {
 	for {
 		found, err := e.find(q)
 		if err == nil && len(q.other.Values) > 0 && q.rule.Wanted(found.Pairs) > 0 {
-			err = cmp.Or(basis.Decouple(e.problem, q.other, found.Pairs), e.checkResiduals(q.other, len(q.other.Values)))
+			err = cmp.Or(basis.Decouple(e.problem, q.other, found.Range(0, q.rule.Wanted(found.Pairs))), e.checkResiduals(q.other, len(q.other.Values)))
 		}
 		if err != nil {
 			return keep(cmp.Or(found, earlier), err), err

@@ -36,11 +36,12 @@ func (c claim) countBelow(shift float64, model plan.Model, demanded bool) (v ver
 // pairs below σ. It moves σ a little further from the last value if the count is
 // uncertain, or if a pair lies so near σ that it may have been counted either way.
 func (c claim) countSparse(shift float64) (verdict, error) {
+	const further, furthest, roundingShare = 1.5, 2, 0.5 // in margins
 	pairsBelow := func(bound float64) int {
 		count, _ := slices.BinarySearch(c.found.Values[:c.count], bound)
 		return count
 	}
-	for _, stretch := range []float64{1, 1.5, 2} {
+	for _, stretch := range []float64{1, further, furthest} {
 		at := c.last + stretch*(shift-c.last)
 		switch factor, count, err := c.Pencil.FactorIndefinite(c.Sign, -at); {
 		case err != nil:
@@ -48,7 +49,7 @@ func (c claim) countSparse(shift float64) (verdict, error) {
 		case factor == nil:
 		case count == pairsBelow(at):
 			return holds, nil
-		case count > pairsBelow(at+c.margin/2):
+		case count > pairsBelow(at+roundingShare*c.margin):
 			return refuted, nil
 		}
 	}
@@ -60,7 +61,7 @@ func (c claim) countSparse(shift float64) (verdict, error) {
 func (c claim) countDense(shift float64) (verdict, error) {
 	p, restricted := c.Pencil, c.restrict(shift, c.count)
 	m := p.DenseSum(c.Sign, -shift)
-	for i, slack := range p.Rounding(shift) {
+	for i, slack := range p.Slack(shift) {
 		m.Row(i)[i] += slack
 	}
 	for range 2 { // from the left, and from the right

@@ -53,13 +53,19 @@ func (e end) iterate(it Iteration, q request) (*basis.Subspace, stop.Obstacle, e
 			}
 			var passed bool
 			passed, rule, err = e.audit(s, it.Restart, rule)
-			if passed || err != nil {
-				return s, stop.Obstacle{}, err
+			if err != nil {
+				return abandon(it, q, err)
+			}
+			if passed {
+				return s, stop.Obstacle{}, nil
 			}
 		}
 		trend = trend.Observe(rule, it.Ritz())
 		if obstacle := it.Obstacle(rule, trend); obstacle != (stop.Obstacle{}) {
 			s, err := it.Subspace()
+			if stopped := q.Pencil.Stopped(len(it.Ritz().Values)); stopped != nil {
+				return nil, stop.Obstacle{}, stopped
+			}
 			return s, obstacle, err
 		}
 		err := e.mayStep(it, rule, trend)
@@ -90,9 +96,10 @@ func (e end) mayStep(it Iteration, rule stop.Rule, trend stop.Trend) error {
 	return nil
 }
 
-// abandon returns the pairs so far, freshly measured, if cause is one that has any.
+// abandon returns the pairs so far, freshly measured, if cause is one that has any. A very
+// wide block has none once it is stopped, since its last step may have been cut short.
 func abandon(it Iteration, q request, cause error) (*basis.Subspace, stop.Obstacle, error) {
-	if !errors.Is(cause, fault.ErrNotConverged) {
+	if !errors.Is(cause, fault.ErrNotConverged) || q.Pencil.Stopped(len(it.Ritz().Values)) != nil {
 		return nil, stop.Obstacle{}, cause
 	}
 	s, err := it.Subspace()

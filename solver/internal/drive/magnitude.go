@@ -17,9 +17,10 @@ import (
 // the certificates of two turns in a row both reach down to its last magnitude.
 //
 // The first turn is only a few steps. It spares the second from pairs that are not
-// wanted, and may be hard. If a turn fails all the same, the next has better rivals.
+// wanted, and may be hard. If a turn fails all the same, the next has better rivals, and
+// a tighter tolerance in case the errors of one end have spoilt the other.
 func solveBothEnds(p *pencil.Pencil, k int, fixed basis.Constraints, o Options) (*Solution, error) {
-	const firstSteps, mostTurns = 4, 5
+	const firstSteps, mostFailures, tightening = 4, 2, 0.01
 	var ends [2]end
 	for i, sign := range []float64{1, -1} {
 		var err error
@@ -35,20 +36,21 @@ func solveBothEnds(p *pencil.Pencil, k int, fixed basis.Constraints, o Options) 
 		return last, err
 	}
 	starts, rivals := [2]block.Vectors{last.X, o.Start}, ownSign(last.Range(0, min(k, len(last.Values))))
-	for turn := 1; ; turn++ {
+	// Without a failure this ends by the third turn, whose rivals are exact.
+	for turn, failures := 1, 0; ; turn++ {
 		e := ends[turn%2]
 		q := e.request(starts[turn%2])
 		// After a certified turn this end makes up the count. Otherwise it leaves the values
 		// beyond zero to the other.
 		certified := last.Evidence != ""
-		q.rule.Rivals = make([]float64, k)
+		q.rule.Rivals, q.rule.Tolerance = make([]float64, k), q.rule.Tolerance*math.Pow(tightening, float64(failures))
 		if certified {
 			q.Fixed, q.other = fixed.With(p, rivals.X), rivals
 			q.K = min(k, q.Dimension())
 			q.rule.K, q.rule.Rivals = q.K, dense.Repeat(math.Inf(1), k)
 		}
 		copy(q.rule.Rivals, rivals.Values)
-		if q.K == 0 {
+		if q.K == 0 { // the other end has taken the whole space
 			return last, nil
 		}
 		found, err := e.solve(q)
@@ -57,8 +59,10 @@ func solveBothEnds(p *pencil.Pencil, k int, fixed basis.Constraints, o Options) 
 			return keep(last, err), err
 		}
 		wanted := q.rule.Wanted(found.Pairs)
-		retries := turn+2 < mostTurns && (errors.Is(err, fault.ErrStalled) || errors.Is(err, fault.ErrUnproven))
-		if certified || err != nil && !retries {
+		retries := failures < mostFailures && (errors.Is(err, fault.ErrStalled) || errors.Is(err, fault.ErrUnproven))
+		if retries {
+			failures++
+		} else if certified || err != nil {
 			all := byMagnitude(k, last, rivals, found, found.Range(0, max(wanted, 1-len(rivals.Values))))
 			if err != nil || basis.ByMagnitude(all.Values[k-1]) <= last.last+last.margin {
 				return all, err
@@ -87,7 +91,7 @@ func byMagnitude(k int, first *Solution, ofFirst basis.Pairs, second *Solution, 
 		all.Evidence = first.Evidence
 	}
 	// The next magnitude is that of a further pair, or of one that ties with an end's last.
-	edge := basis.ByMagnitude(all.Values[k-1]) + 2*second.margin
+	edge := basis.ByMagnitude(all.Values[k-1]) + tieMargins*second.margin
 	all.tied = len(all.Values) > k && basis.ByMagnitude(all.Values[k]) <= edge || first.tied && first.last <= edge || second.tied && second.last <= edge
 	return &all
 }

@@ -40,14 +40,15 @@ func (e end) inStages(q request) (*Solution, error) {
 		if done != nil {
 			earlier = done.Pairs
 		}
-		failure := basis.Decouple(q.Problem, earlier, found.Pairs)
+		failure := basis.Decouple(q.Problem, earlier, found.Range(0, min(count, len(found.Values))))
 		found.Pairs = basis.Merge(basis.Ascending, earlier, found.Pairs)
 		done, err = found, cmp.Or(failure, err)
 		switch {
 		case err != nil || last && q.rule.Met(done.Pairs):
 			return keep(done, err), err
 		case last:
-			q.rule.Whole = true
+			q.K = min(q.K, len(done.Values)) // the others are not wanted
+			q.rule.K, q.rule.Whole = q.K, true
 			if err := q.Pencil.Budget.Require("a step on all the pairs at once", q.Pencil.Traits().LOBPCGBytes(len(done.Values))); err != nil {
 				return done, fmt.Errorf("%w: %w", fault.ErrStalled, err)
 			}

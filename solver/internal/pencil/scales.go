@@ -157,14 +157,16 @@ func regress(image, z []float64) (slope, rest float64) {
 	return slope, 0
 }
 
-// Rounding returns for each row of A ± shift·B about the rounding error of its entries.
-func (p *Pencil) Rounding(shift float64) []float64 {
-	const units = 16 * dense.Epsilon
-	errors := make([]float64, p.Rows)
+// Slack returns for each row of A ± shift·B about the rounding error of its entries. A row
+// counts as no more than some typical ones, or a stiff part could hide a mode in it.
+func (p *Pencil) Slack(shift float64) []float64 {
+	const units, typicalRows = 16 * dense.Epsilon, 16
+	slack := make([]float64, p.Rows)
 	for i, d := range p.A.diagonal {
-		errors[i] = units * (math.Abs(d) + p.A.OffDiagonal[i] + math.Abs(shift*p.B.diagonal[i]))
+		row := min(math.Abs(d)+p.A.OffDiagonal[i], typicalRows*p.RowScale/p.Weights[i])
+		slack[i] = units * (row + math.Abs(shift*p.B.diagonal[i]))
 	}
-	return errors
+	return slack
 }
 
 // Pinning returns the most that a vector at the low end of (sign·A, B) can hold in

@@ -40,6 +40,7 @@ type Options struct {
 // Iteration is the state of the method.
 type Iteration struct {
 	pencil *pencil.Pencil
+	wide   *blas.Team // for work that grows with k², and is stoppable
 	// s holds X, which stays unrotated so that S and Y make sense, and its Ritz values.
 	s                   *basis.Subspace
 	ax, bx, rayleigh    block.Vectors // A·X, B·X and XᵀAX
@@ -56,7 +57,7 @@ type Iteration struct {
 func New(q basis.Problem, start block.Vectors, options Options) (*Iteration, error) {
 	p := q.Pencil
 	it := &Iteration{
-		pencil: p, s: basis.NewSubspace(q, q.K, start), options: options, rayleigh: block.New[float64](q.K, q.K),
+		pencil: p, wide: p.Stoppable(q.K), s: basis.NewSubspace(q, q.K, start), options: options, rayleigh: block.New[float64](q.K, q.K),
 		innerIters: cmp.Or(options.InnerIters, firstInnerIters), reviewed: math.Inf(1),
 	}
 	for _, b := range []*block.Vectors{&it.ax, &it.bx, &it.gradient, &it.lastX, &it.lastGradient} {
@@ -79,7 +80,7 @@ func (it *Iteration) Step(rule stop.Rule, trend stop.Trend) error {
 	// Line 5: ∇f ← ls(B, A·X, X·XᵀAX). Line 6 removes that warm start again, so only
 	// the solve with its residual, A·X − B·X·XᵀAX, is needed.
 	residual := it.ax
-	p.Team.Update(residual, -1, it.bx, it.rayleigh, true)
+	it.wide.Update(residual, -1, it.bx, it.rayleigh, true)
 	fixed.RemoveReactions(p, residual)
 	if err := it.leastSquares(it.gradient, residual, rule, trend); err != nil {
 		return err
@@ -89,8 +90,8 @@ func (it *Iteration) Step(rule stop.Rule, trend stop.Trend) error {
 	fixed.Impose(p, it.gradient)
 	done := pencil.Time(&p.Work.Update)
 	overlap := block.New[float64](x.Cols, x.Cols)
-	p.Team.Gram(overlap, it.bx, it.gradient)
-	p.Team.Update(it.gradient, -1, x, overlap, true)
+	it.wide.Gram(overlap, it.bx, it.gradient)
+	it.wide.Update(it.gradient, -1, x, overlap, true)
 	done()
 	if err := p.Interrupted(); err != nil {
 		return err
@@ -145,19 +146,19 @@ func (it *Iteration) retract() error {
 	p, s, k := it.pencil, it.s, it.s.X.Cols
 	s.Problem.Fixed.Impose(p, s.X)
 	done := pencil.Time(&p.Work.Products)
-	_, err := basis.Orthonormalize(p.Team, p.B, s.X, it.bx)
-	if errors.Is(err, fault.ErrDependent) {
+	_, err := basis.Orthonormalize(it.wide, p.B, s.X, it.bx)
+	if err := cmp.Or(p.Stopped(k), err); errors.Is(err, fault.ErrDependent) {
 		return fmt.Errorf("%w: the step sizes are too large", fault.ErrStalled)
 	} else if err != nil {
 		return err
 	}
 	p.A.ApplyOn(p.Team, it.ax, s.X)
-	p.Team.Gram(it.rayleigh, s.X, it.ax)
+	it.wide.Gram(it.rayleigh, s.X, it.ax)
 	done()
 	z := block.New[float64](k, k)
 	kernels.Scale(z, nil, it.rayleigh, dense.Repeat(s.Sign, k))
-	if !blas.Eigen(p.Team, s.Values, z) {
-		return fmt.Errorf("%w in a product with A", fault.ErrNotFinite)
+	if !blas.Eigen(it.wide, s.Values, z) {
+		return cmp.Or(p.Stopped(k), fmt.Errorf("%w in a product with A", fault.ErrNotFinite))
 	}
 	return s.MeasureRotated(basis.Block{s.X, it.ax, it.bx}, block.Transpose(z))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/geneig/geneig/blas"
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -54,6 +55,7 @@ func (s scheme) fit(ctx context.Context, t *blas.Team, data views, k int, reg re
 		}
 	}
 	settings := c.tightened(splitMargin).solverSettings(t)
+	settings.Tolerance = min(settings.Tolerance, linsolve.SafeTolerance(c.tolerance, max(reg.condition(0, data[0]), reg.condition(1, data[1]))))
 	switch {
 	case s.svrg:
 		settings.Method = solver.RgGenELinK{InnerIters: cmp.Or(s.innerIters, svrgEpochs), Inner: p.innerSVRG(ctx, reg.ridge, c.seed)}

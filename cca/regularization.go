@@ -39,12 +39,18 @@ func (r regularization) penalties(which int, variance []float64) []float64 {
 	return p
 }
 
-// bounds reports whether the ridge alone keeps a described view's eigenvalues above leastVisible.
-func (r regularization) bounds(which int, v *view) bool {
+// condition returns about the reciprocal of the least eigenvalue that the ridge alone
+// leaves to a described view, at unit variances.
+func (r regularization) condition(which int, v *view) float64 {
 	if r.unit {
-		return r.ridge.of(which) >= leastVisible
+		return 1 / r.ridge.of(which)
 	}
-	return r.ridge.of(which) >= leastVisible*slices.Max(v.variance)
+	return max(slices.Max(v.variance), nearUnderflow) / r.ridge.of(which)
+}
+
+// bounds reports whether that eigenvalue is at least leastVisible.
+func (r regularization) bounds(which int, v *view) bool {
+	return r.condition(which, v) <= 1/leastVisible
 }
 
 func (r regularization) boundsBoth(data views) bool {

@@ -153,6 +153,23 @@ func TestAVeryStiffPartHidesNoMode(t *testing.T) {
 	}
 }
 
+// An error along a vector of little mass hardly shows in the residual, but moves the value.
+func TestALightErrorInTheStartIsRemoved(t *testing.T) {
+	const n, condition = 300, 0x1p22
+	sparse := lightMode(n, condition, 1.2)
+	sparse.a, sparse.spectrum[0] = plus(sparse.a, spike(0, 3)), 4
+	start := mat.NewDense(n+2, 1, nil)
+	start.Set(0, 0, 1)
+	start.Set(n, 0, 0.1*math.Sqrt(condition))
+	start.Set(n+1, 0, -0.1*math.Sqrt(condition))
+	for _, p := range []pencil{sparse, {mat.DenseCopyOf(sparse.a), mat.DenseCopyOf(sparse.b), sparse.spectrum}} {
+		result, err := p.solve(t, 1, solver.Settings{Method: solver.LOBPCG{}, Start: start, Tolerance: 1e-3})
+		if err != nil || math.Abs(result.Values[0]-4) > 4e-3 {
+			t.Errorf("%T: got %v and %v, want 4", p.a, result.Values, err)
+		}
+	}
+}
+
 func TestEvidenceIsNamed(t *testing.T) {
 	small, large := generated(testproblem.FiniteElements(7, 6)), generated(testproblem.FiniteElements(17, 16, 15))
 	for _, c := range []struct {

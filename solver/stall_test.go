@@ -131,3 +131,31 @@ func TestMagnitudeDoesNotTrustRoughValues(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// Each of these stalls without the mechanism that it is named for.
+func TestRemediesForStalls(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	well := func(depth, difference float64) pencil {
+		return withRepeatedFunction(plus(testproblem.Grid(200).A, spike(100, depth)), 100, difference)
+	}
+	for _, c := range []struct {
+		name     string
+		p        pencil
+		k        int
+		settings solver.Settings
+	}{
+		{"a wider block", generated(testproblem.FiniteElements(7, 6)).parts(ramp(24, 1, 1+2.2e-07)...), 1, solver.Settings{Preconditioning: solver.Jacobi}},
+		{"a cautious polynomial", well(-50, 0x1p-13), 5, solver.Settings{Which: solver.Smallest, Preconditioning: solver.Polynomial}},
+		{"the floor of long vectors", well(-50, 0x1p-13), 4, solver.Settings{Which: solver.Magnitude}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			c.settings.MaxIterations = 600
+			result, err := c.p.solve(t, c.k, c.settings)
+			if want := c.p.wanted(c.settings.Which, c.k); err != nil || !floats.EqualApprox(result.Values, want, 1e-6) {
+				t.Errorf("got %v and %v, want %v", result.Values, err, want)
+			}
+		})
+	}
+}

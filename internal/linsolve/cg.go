@@ -46,6 +46,9 @@ type CG struct {
 	// Direction holds the last directions of search, and Image their products. The
 	// caller may give their storage.
 	Direction, Image block.Vectors
+	// InverseNorm is left by Solve: the sum of the reciprocal Ritz values of T·M that the
+	// first column has met. It is at least the reciprocal of the least.
+	InverseNorm float64
 }
 
 // Solve overwrites x with the solution after at most that many iterations from
@@ -57,6 +60,8 @@ func (c *CG) Solve(x, r block.Vectors, iterations int) (Outcome, error) {
 	state := block.New[float64](6, cols)
 	squares, goals, rz, lastRz, curvatures, steps := state.Row(0), state.Row(1), state.Row(2), state.Row(3), state.Row(4), state.Row(5)
 	x.Zero()
+	c.InverseNorm = 0
+	weight := 0.0 // the polynomial of the first direction, at zero
 	t.Dots(squares, c.Weights, r, r)
 	for j, square := range squares {
 		goals[j] = cmp.Or(c.Goal, square) * max(c.Tolerance*c.Tolerance, dense.Epsilon*dense.Epsilon)
@@ -83,6 +88,7 @@ func (c *CG) Solve(x, r block.Vectors, iterations int) (Outcome, error) {
 			steps[j] = quotient(rz[j], lastRz[j])
 		}
 		copy(lastRz, rz)
+		weight = 1 + steps[0]*weight
 		if iteration == 0 {
 			blas.Scale(t, p, w, z, nil)
 		} else {
@@ -105,6 +111,7 @@ func (c *CG) Solve(x, r block.Vectors, iterations int) (Outcome, error) {
 				steps[j] = rz[j] / curvature
 			}
 		}
+		c.InverseNorm += steps[0] * weight
 		// x += α·p and r −= α·q.
 		t.Sum(squares, r.Rows, 4*cols, func(partial []float64, tile blas.Tile) {
 			var solution block.Vectors

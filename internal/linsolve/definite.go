@@ -1,6 +1,8 @@
 package linsolve
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/geneig/geneig/block"
@@ -19,4 +21,13 @@ import (
 func (c *CG) TestDefinite(r block.Vectors, chance float64, iterations int) (Outcome, error) {
 	c.Tolerance, c.Goal = 0, 2*mathext.GammaIncRegInv(float64(r.Cols)/2, chance)
 	return c.Solve(block.Vectors{}, r, iterations)
+}
+
+// SafeTolerance returns the relative residual at which an eigenvalue is good to the
+// tolerance, under a B of that condition. The norm of B⁻¹ may exceed the diagonal one by
+// the root of the condition, and the value's error is about its square. Conditions above
+// worstCondition count as that, since B may be singular in directions that do no harm.
+func SafeTolerance(tolerance, condition float64) float64 {
+	const share, worstCondition = 0.1, 1e7
+	return min(tolerance, math.Sqrt(share*tolerance/min(max(condition, 1), worstCondition)))
 }

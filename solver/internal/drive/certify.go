@@ -79,7 +79,7 @@ func (e end) Certify(found *Solution, rule stop.Rule) (_ Certificate, missed blo
 
 	// 1. Search for negative curvature, for as long as a count would cost more.
 	if !e.options.Prove {
-		search.thrifty = true
+		search.mayYield = true
 		certificate, v, err := c.decide(Probabilistic, search.run)
 		if v != undecided || err != nil {
 			return certificate, search.missed(v), err
@@ -96,10 +96,7 @@ func (e end) Certify(found *Solution, rule stop.Rule) (_ Certificate, missed blo
 	if search.exhausted {
 		return Certificate{}, missed, e.unproven(c, rule, counted)
 	}
-	search.thrifty = false
-	if err := e.preconditioner.Strengthen(found.Pairs); err != nil {
-		return Certificate{}, missed, cmp.Or(p.Interrupted(), err)
-	}
+	search.mayYield = false
 	certificate, v, err := c.decide(Probabilistic, search.run)
 	if v == refuted || v == holds && counted == undecided && !e.options.Prove || err != nil {
 		return certificate, search.missed(v), err

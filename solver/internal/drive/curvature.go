@@ -32,9 +32,9 @@ type curvatureTest struct {
 	claim          claim
 	preconditioner *spectral.Adaptive
 	nextChance     func() float64
-	// thrifty says to give up once an inertia count would have been cheaper, and
+	// mayYield says to give up once an inertia count would have been cheaper, and
 	// exhausted that the test has run out of steps without that.
-	thrifty, exhausted bool
+	mayYield, exhausted bool
 	// directions holds the last ones of search. If the claim is refuted, one of them
 	// has a Rayleigh quotient below σ.
 	directions block.Vectors
@@ -51,7 +51,7 @@ func (t *curvatureTest) missed(v verdict) block.Vectors {
 
 // yields reports whether the test should make way for a count, once it has spent that time.
 func (t *curvatureTest) yields(spent float64) bool {
-	return t.thrifty && t.preconditioner.Model().CountIsCheaper(t.claim.Fixed.Count() > 0, len(t.claim.found.Values), spent)
+	return t.mayYield && t.preconditioner.Model().CountIsCheaper(t.claim.Fixed.Count() > 0, len(t.claim.found.Values), spent)
 }
 
 func (t *curvatureTest) run(shift float64) (verdict, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/geneig/geneig/block"
 	"github.com/geneig/geneig/internal/dense"
 	"github.com/geneig/geneig/internal/fault"
+	"github.com/geneig/geneig/internal/linsolve"
 	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/pencil"
 	"github.com/geneig/geneig/solver/internal/plan"
@@ -128,9 +129,10 @@ type request struct {
 func (e end) request(start block.Vectors) request {
 	// An ill-conditioned B that has no factor may understate a residual this much.
 	const unknownCondition = 100
-	rule := stop.Rule{K: e.problem.K, Tolerance: e.options.Tolerance}
-	if e.problem.Pencil.IllConditioned {
-		rule.Tolerance /= unknownCondition
+	p := e.problem.Pencil
+	rule := stop.Rule{K: e.problem.K, Tolerance: linsolve.SafeTolerance(e.options.Tolerance, p.Condition)}
+	if p.IllConditioned {
+		rule.Tolerance = min(rule.Tolerance, e.options.Tolerance/unknownCondition)
 	}
 	return request{Problem: e.problem, rule: rule, start: start}
 }

@@ -43,11 +43,9 @@ type Iteration struct {
 	// allGuards says that every guard is active, whatever its products cost.
 	allGuards bool
 	// first is the first unfinished pair.
-	first int
-	drift drift
-	// pinnedInverses is for relaxPinnedRows.
-	pinnedInverses []float64
-	polisher       polisher
+	first    int
+	drift    drift
+	polisher polisher
 }
 
 // New starts from a block of that width: the columns of start, and random ones.
@@ -56,8 +54,7 @@ func New(q basis.Problem, width int, start block.Vectors, t spectral.Preconditio
 	it := &Iteration{
 		pencil: p, s: basis.NewSubspace(q, width, start), preconditioner: t,
 		trial: basis.NewBlock(p, width), stepStorage: basis.NewBlock(p, width),
-		allGuards:      !p.Traits().PaysByColumn || width > plan.BlockWidth(q.K, q.Dimension()),
-		pinnedInverses: p.PinnedInverses(q.Sign),
+		allGuards: !p.Traits().PaysByColumn || width > plan.BlockWidth(q.K, q.Dimension()),
 	}
 	spectral.Guess(q, t, it.s.X.ColRange(given, width), it.s.Residual.ColRange(given, width))
 	return it, it.Restart()
@@ -91,15 +88,10 @@ func (it *Iteration) Restart() error {
 func (it *Iteration) Step(rule stop.Rule, trend stop.Trend) error {
 	s := it.s
 	// 1.
-	first := rule.Converged(s.Pairs)
-	relapsed := first < it.first
-	it.first = first
+	it.first = rule.Converged(s.Pairs)
 	it.activate(rule)
 	if it.lo == it.hi { // the block is the whole space
 		return it.Restart()
-	}
-	if trend.Setback && it.pinnedRowsDominate(rule) {
-		return it.relaxPinnedRows()
 	}
 	// 2.
 	if err := it.preconditioner.Update(spectral.State{Subspace: s, Rule: rule, Trend: trend, Active: it.hi - it.lo}); err != nil {
@@ -115,7 +107,7 @@ func (it *Iteration) Step(rule stop.Rule, trend stop.Trend) error {
 		return it.polish()
 	}
 	// 3.
-	if relapsed || it.drifted(rule) || trend.Idle%idlePeriod == idlePeriod-1 {
+	if it.drifted(rule) || trend.Idle%idlePeriod == idlePeriod-1 {
 		if err := it.reproject(); err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 
 // The Rayleigh-Ritz step minimizes energy, not residuals. On a stiff pencil it
 // magnifies their rounding error by up to the root of the condition number. This
-// file holds the steps that take its place then.
+// file holds the step that takes its place then.
 
 // polisher decides which steps polish. A setback starts a run of them, which lasts
 // while they gain. Each costs the previous step P, so every run that gains nothing
@@ -56,36 +56,5 @@ func (it *Iteration) nearFloor(rule stop.Rule) bool {
 func (it *Iteration) polish() error {
 	active := it.s.X.ColRange(it.lo, it.hi)
 	it.pencil.Team.Combine(active, nil, it.trial[basis.V], dense.Repeat(-it.s.Sign, active.Cols), active, nil)
-	return it.Restart()
-}
-
-// pinnedRowsDominate reports whether the rows that penalties pin hold most of an
-// unfinished pair's residual. Errors there have next to no energy.
-func (it *Iteration) pinnedRowsDominate(rule stop.Rule) bool {
-	const most = 0.9
-	if it.pinnedInverses == nil {
-		return false
-	}
-	p, residual := it.pencil, it.s.Residual.ColRange(it.lo, it.hi)
-	weights, pinned, all := make([]float64, p.Rows), make([]float64, residual.Cols), make([]float64, residual.Cols)
-	for i, inverse := range it.pinnedInverses {
-		if inverse != 0 {
-			weights[i] = p.Weights[i]
-		}
-	}
-	p.Team.Dots(pinned, weights, residual, residual)
-	p.Team.Dots(all, p.Weights, residual, residual)
-	for j := it.lo; j < min(it.hi, rule.K); j++ {
-		if pinned[j-it.lo] > most*all[j-it.lo] && rule.Excess(it.s.Pairs, j) > 1 {
-			return true
-		}
-	}
-	return false
-}
-
-// relaxPinnedRows solves the equations of those rows.
-func (it *Iteration) relaxPinnedRows() error {
-	x := it.s.X.ColRange(it.lo, it.hi)
-	it.pencil.Team.Combine(x, it.pinnedInverses, it.s.Residual.ColRange(it.lo, it.hi), nil, x, nil)
 	return it.Restart()
 }

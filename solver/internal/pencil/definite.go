@@ -117,5 +117,7 @@ func (p *Pencil) testCurvature(shift []float64, steps int) (linsolve.Outcome, er
 		p.B.ApplyOn(p.Team, dst, x)
 		p.Team.Combine(dst, shift, x, nil, dst, nil)
 	}}
-	return cg.TestDefinite(rhs, missChance, steps)
+	outcome, err := cg.TestDefinite(rhs, missChance, steps)
+	p.Condition = cg.InverseNorm
+	return outcome, err
 }

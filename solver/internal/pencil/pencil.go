@@ -31,6 +31,8 @@ type Pencil struct {
 	// found B so, and could not factor it.
 	InverseB       block.Operator
 	IllConditioned bool
+	// Condition estimates that of B at a unit diagonal, if conjugate gradients tested it.
+	Condition float64
 	Work           *Work
 	// Budget is the memory that the pencil leaves to the solve.
 	Budget space.Budget

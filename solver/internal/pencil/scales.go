@@ -178,18 +178,3 @@ func (p *Pencil) Pinning(sign float64, i int) float64 {
 	}
 	return 1
 }
-
-// PinnedInverses returns −1/A(i,i) in the rows that penalties pin and zero in the
-// others, or nil if there are none.
-func (p *Pencil) PinnedInverses(sign float64) []float64 {
-	inverses := make([]float64, p.Rows)
-	for i, d := range p.A.diagonal {
-		if p.Pinning(sign, i) < negligible {
-			inverses[i] = -1 / d
-		}
-	}
-	if p.AnyRow(inverses, func(v float64) bool { return v != 0 }) {
-		return inverses
-	}
-	return nil
-}

@@ -11,7 +11,6 @@ import (
 	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/internal/ranks"
 	"github.com/geneig/geneig/precond"
-	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/pencil"
 	"github.com/geneig/geneig/solver/internal/plan"
 )
@@ -70,16 +69,6 @@ func stepsWithInverse(s State, span float64) float64 {
 	k := s.wanted()
 	gap := min(max((s.Values[len(s.Values)-1]-s.Values[k-1])/span, leastGap), mostGap)
 	return 1 + math.Log(max(s.Rule.Excess(s.Pairs, k-1), leastExcess))/math.Acosh((1+gap)/(1-gap))
-}
-
-// Strengthen changes to a factorization below the pairs, if it is free to.
-func (a *Adaptive) Strengthen(found basis.Pairs) error {
-	const leastShare = 1e-3 // of the lowest value
-	if a.options.Preconditioning != plan.AnyPreconditioner || a.Properties().Kind == plan.Cholesky || !a.Model().MayFactor() {
-		return nil
-	}
-	lowest, spread := found.Values[0], found.Values[len(found.Values)-1]-found.Values[0]
-	return a.invertBelow(plan.Cholesky, lowest, max(spread, leastShare*math.Abs(lowest), singularShifts[plan.Cholesky]*a.pencil.Unit))
 }
 
 // invertBelow tries shifts ever further below lowest, until one has no open pair below it.

@@ -55,7 +55,8 @@ func (s scheme) fit(ctx context.Context, t *blas.Team, data views, k int, reg re
 		}
 	}
 	settings := c.tightened(splitMargin).solverSettings(t)
-	settings.Tolerance = min(settings.Tolerance, linsolve.SafeTolerance(c.tolerance, max(reg.condition(0, data[0]), reg.condition(1, data[1]))))
+	condition := min(max(reg.condition(0, data[0]), reg.condition(1, data[1])), 1/leastVisible)
+	settings.Tolerance = min(settings.Tolerance, linsolve.SafeTolerance(c.tolerance, condition))
 	switch {
 	case s.svrg:
 		settings.Method = solver.RgGenELinK{InnerIters: cmp.Or(s.innerIters, svrgEpochs), Inner: p.innerSVRG(ctx, reg.ridge, c.seed)}

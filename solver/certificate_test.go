@@ -153,19 +153,23 @@ func TestAVeryStiffPartHidesNoMode(t *testing.T) {
 	}
 }
 
-// An error along a vector of little mass hardly shows in the residual, but moves the value.
-func TestALightErrorInTheStartIsRemoved(t *testing.T) {
-	const n, condition = 300, 0x1p22
-	sparse := lightMode(n, condition, 1.2)
-	sparse.a, sparse.spectrum[0] = plus(sparse.a, spike(0, 3)), 4
-	start := mat.NewDense(n+2, 1, nil)
-	start.Set(0, 0, 1)
-	start.Set(n, 0, 0.1*math.Sqrt(condition))
-	start.Set(n+1, 0, -0.1*math.Sqrt(condition))
-	for _, p := range []pencil{sparse, {mat.DenseCopyOf(sparse.a), mat.DenseCopyOf(sparse.b), sparse.spectrum}} {
+// The top vector has a part of little mass, whose absence hardly shows in the residual
+// but moves the value.
+func TestALightPartOfAVectorIsFound(t *testing.T) {
+	const n, root = 300, 0x1p11 // of the condition
+	light := lightMode(n, root*root, 1.2)
+	coupled := mat.DenseCopyOf(light.a)
+	coupled.Set(0, 0, 4)
+	for i, coupling := range map[int]float64{n: 0.5 / root, n + 1: -0.5 / root} {
+		coupled.Set(0, i, coupling)
+		coupled.Set(i, 0, coupling)
+	}
+	sparse, want := pencil{must(csr.FromMatrix(coupled)), light.b, nil}, 2.6+math.Hypot(1.4, 0.5)
+	start := mat.DenseCopyOf(identity(n+2)).Slice(0, n+2, 0, 8)
+	for _, p := range []pencil{sparse, {coupled, mat.DenseCopyOf(light.b), nil}} {
 		result, err := p.solve(t, 1, solver.Settings{Method: solver.LOBPCG{}, Start: start, Tolerance: 1e-3})
-		if err != nil || math.Abs(result.Values[0]-4) > 4e-3 {
-			t.Errorf("%T: got %v and %v, want 4", p.a, result.Values, err)
+		if err != nil || math.Abs(result.Values[0]-want) > 1e-3*want {
+			t.Errorf("%T: got %v and %v, want %g", p.a, result.Values, err, want)
 		}
 	}
 }

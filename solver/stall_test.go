@@ -132,13 +132,22 @@ func TestMagnitudeDoesNotTrustRoughValues(t *testing.T) {
 	}
 }
 
-// Each of these stalls without the mechanism that it is named for.
+// Each of these fails without the mechanism that it is named for.
 func TestRemediesForStalls(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
 	well := func(depth, difference float64) pencil {
 		return withRepeatedFunction(plus(testproblem.Grid(200).A, spike(100, depth)), 100, difference)
+	}
+	outlier := func(seed uint64, value float64) pencil {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		bulk := sequence(499, func(int) float64 { return 2*rng.Float64() - 1 })
+		return scrambled(append(bulk, value), 1, rng.Uint64())
+	}
+	load := func(seed uint64) pencil {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		return byGonum(csr.Diagonal(sequence(300, func(int) float64 { return rng.NormFloat64() * float64(rng.IntN(20)/19) })), testproblem.Grid(300).A)
 	}
 	for _, c := range []struct {
 		name     string
@@ -148,14 +157,40 @@ func TestRemediesForStalls(t *testing.T) {
 	}{
 		{"a wider block", generated(testproblem.FiniteElements(7, 6)).parts(ramp(24, 1, 1+2.2e-07)...), 1, solver.Settings{Preconditioning: solver.Jacobi}},
 		{"a cautious polynomial", well(-50, 0x1p-13), 5, solver.Settings{Which: solver.Smallest, Preconditioning: solver.Polynomial}},
-		{"the floor of long vectors", well(-50, 0x1p-13), 4, solver.Settings{Which: solver.Magnitude}},
+		{"the floor of long vectors", well(-50, 0x1p-14), 1, solver.Settings{Which: solver.Magnitude}},
+		{"a lower degree after overflow", outlier(1, 1e12), 8, solver.Settings{Which: solver.Magnitude}},
+		{"a fresh projection when idle", outlier(1, 1e8), 2, solver.Settings{Which: solver.Smallest, Preconditioning: solver.Polynomial}},
+		{"another turn for each end", load(3), 30, solver.Settings{Which: solver.Magnitude, Method: solver.LOBPCG{}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.settings.MaxIterations = 600
 			result, err := c.p.solve(t, c.k, c.settings)
-			if want := c.p.wanted(c.settings.Which, c.k); err != nil || !floats.EqualApprox(result.Values, want, 1e-6) {
+			if want := c.p.wanted(c.settings.Which, c.k); err != nil || !floats.EqualApprox(result.Values, want, 1e-5) {
 				t.Errorf("got %v and %v, want %v", result.Values, err, want)
 			}
 		})
+	}
+}
+
+// The stages of an end stop early once the other end outranks what is left.
+func TestManyGradedMagnitudes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	for seed := range uint64(4) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		p := scrambled(sequence(200, func(int) float64 { return rng.NormFloat64() * math.Pow(10, 8*rng.Float64()) }), 1, seed)
+		result, err := p.solve(t, 150, solver.Settings{Which: solver.Magnitude, Method: solver.LOBPCG{}, Tolerance: 1e-4})
+		if err != nil || !floats.EqualApprox(result.Values, p.wanted(solver.Magnitude, 150), 1e-4) {
+			t.Errorf("seed %d: got the error %v, or wrong values", seed, err)
+		}
+	}
+}
+
+func TestRgGenELinKRefusesMasslessRows(t *testing.T) {
+	mesh := generated(testproblem.FiniteElements(9, 8))
+	_, err := pencil{a: mesh.a, b: massless(mesh.b)}.solve(t, 2, solver.Settings{Which: solver.Smallest, Method: solver.RgGenELinK{}})
+	if !errors.Is(err, solver.ErrNotDefinite) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -25,9 +25,8 @@ func (c *CG) TestDefinite(r block.Vectors, chance float64, iterations int) (Outc
 
 // SafeTolerance returns the relative residual at which an eigenvalue is good to the
 // tolerance, under a B of that condition. The norm of B⁻¹ may exceed the diagonal one by
-// the root of the condition, and the value's error is about its square. Conditions above
-// worstCondition count as that, since B may be singular in directions that do no harm.
+// the root of the condition, and the value's error is about its square.
 func SafeTolerance(tolerance, condition float64) float64 {
-	const share, worstCondition = 0.1, 1e7
-	return min(tolerance, math.Sqrt(share*tolerance/min(max(condition, 1), worstCondition)))
+	const share = 0.1
+	return min(tolerance, math.Sqrt(share*tolerance/max(condition, 1)))
 }

@@ -2,8 +2,10 @@ package drive
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/geneig/geneig/block"
+	"github.com/geneig/geneig/internal/fault"
 	"github.com/geneig/geneig/solver/internal/basis"
 	"github.com/geneig/geneig/solver/internal/direct"
 	"github.com/geneig/geneig/solver/internal/krylov"
@@ -82,6 +84,9 @@ func (e end) runLOBPCG(q request) (*basis.Subspace, stop.Obstacle, error) {
 func (e end) byRgGenELinK(q request) (*Solution, error) {
 	p, paper := q.Pencil, e.options.Paper
 	if e.options.Preconditioning == plan.AnyPreconditioner {
+		if p.AnyRow(p.B.Diagonal(), func(mass float64) bool { return mass <= 0 }) {
+			return nil, fmt.Errorf("B is %w: it has a row without mass, and rggenelink solves with B; name a preconditioner or another method", fault.ErrNotDefinite)
+		}
 		paper.Solve = e.options.Prepare(p.Team, p.B)
 	} else {
 		if err := e.preconditioner.Prepare(q.Problem); err != nil {

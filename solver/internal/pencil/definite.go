@@ -17,6 +17,8 @@ const (
 	// curvatureSlack is the negative curvature of B, at a unit diagonal, that
 	// counts as zero where B may be semi-definite.
 	curvatureSlack = 1e-12
+	// semiDefiniteCondition is the most that counts then, since a null vector does no harm.
+	semiDefiniteCondition = 1e7
 	// dominantCoupling is low enough to leave B well-conditioned.
 	dominantCoupling = 0.99
 	// missChance is the chance that testCurvature passes an indefinite B.
@@ -41,6 +43,9 @@ func (p *Pencil) checkDefinite(options Options) error {
 		shift[i] = curvatureSlack / p.Weights[i]
 	}
 	definite, err := p.testB(shift, options)
+	if semi {
+		p.Condition = min(p.Condition, semiDefiniteCondition)
+	}
 	switch {
 	case definite || err != nil:
 		return err

@@ -33,7 +33,7 @@ type Pencil struct {
 	IllConditioned bool
 	// Condition estimates that of B at a unit diagonal, if conjugate gradients tested it.
 	Condition float64
-	Work           *Work
+	Work      *Work
 	// Budget is the memory that the pencil leaves to the solve.
 	Budget space.Budget
 

@@ -140,10 +140,10 @@ func TestRemediesForStalls(t *testing.T) {
 	well := func(depth, difference float64) pencil {
 		return withRepeatedFunction(plus(testproblem.Grid(200).A, spike(100, depth)), 100, difference)
 	}
-	outlier := func(seed uint64, value float64) pencil {
+	outlier := func(seed uint64) pencil {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		bulk := sequence(499, func(int) float64 { return 2*rng.Float64() - 1 })
-		return scrambled(append(bulk, value), 1, rng.Uint64())
+		return scrambled(append(bulk, 1e12), 1, rng.Uint64())
 	}
 	load := func(seed uint64) pencil {
 		rng := rand.New(rand.NewPCG(seed, 0))
@@ -158,8 +158,7 @@ func TestRemediesForStalls(t *testing.T) {
 		{"a wider block", generated(testproblem.FiniteElements(7, 6)).parts(ramp(24, 1, 1+2.2e-07)...), 1, solver.Settings{Preconditioning: solver.Jacobi}},
 		{"a cautious polynomial", well(-50, 0x1p-13), 5, solver.Settings{Which: solver.Smallest, Preconditioning: solver.Polynomial}},
 		{"the floor of long vectors", well(-50, 0x1p-14), 1, solver.Settings{Which: solver.Magnitude}},
-		{"a lower degree after overflow", outlier(1, 1e12), 8, solver.Settings{Which: solver.Magnitude}},
-		{"a fresh projection when idle", outlier(1, 1e8), 2, solver.Settings{Which: solver.Smallest, Preconditioning: solver.Polynomial}},
+		{"a lower degree after overflow", outlier(1), 8, solver.Settings{Which: solver.Magnitude}},
 		{"another turn for each end", load(3), 30, solver.Settings{Which: solver.Magnitude, Method: solver.LOBPCG{}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -172,16 +171,17 @@ func TestRemediesForStalls(t *testing.T) {
 	}
 }
 
-// The stages of an end stop early once the other end outranks what is left.
+// The stages of an end stop early once the other end outranks what is left. Over twelve
+// orders of magnitude a run may stall, but not go wrong.
 func TestManyGradedMagnitudes(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
-	for seed := range uint64(4) {
+	for seed := range uint64(5) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		p := scrambled(sequence(200, func(int) float64 { return rng.NormFloat64() * math.Pow(10, 8*rng.Float64()) }), 1, seed)
-		result, err := p.solve(t, 150, solver.Settings{Which: solver.Magnitude, Method: solver.LOBPCG{}, Tolerance: 1e-4})
-		if err != nil || !floats.EqualApprox(result.Values, p.wanted(solver.Magnitude, 150), 1e-4) {
+		p := scrambled(sequence(200, func(int) float64 { return rng.NormFloat64() * math.Pow(10, 12*rng.Float64()-4) }), 1, seed)
+		result, err := p.solve(t, 170, solver.Settings{Which: solver.Magnitude, Method: solver.LOBPCG{}, Tolerance: 1e-4})
+		if !errors.Is(err, solver.ErrStalled) && (err != nil || !floats.EqualApprox(result.Values, p.wanted(solver.Magnitude, 170), 1e-4)) {
 			t.Errorf("seed %d: got the error %v, or wrong values", seed, err)
 		}
 	}

@@ -17,9 +17,6 @@ import (
 // The projection onto [X P] is carried from step to step instead of being computed
 // again. This file follows its rounding error, and renews it when that matters.
 
-// idlePeriod is how many steps without progress call for a fresh projection.
-const idlePeriod = 8
-
 // drift takes the errors of the entries for independent, and holds their relative
 // variances.
 type drift struct{ variances block.Vectors }

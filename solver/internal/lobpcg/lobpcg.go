@@ -107,7 +107,7 @@ func (it *Iteration) Step(rule stop.Rule, trend stop.Trend) error {
 		return it.polish()
 	}
 	// 3.
-	if it.drifted(rule) || trend.Idle%idlePeriod == idlePeriod-1 {
+	if it.drifted(rule) {
 		if err := it.reproject(); err != nil {
 			return err
 		}

@@ -59,7 +59,7 @@ func (p *Pool) Run(count int, task func(index, worker int)) {
 	for w := 1; w < size; w++ {
 		if alive := &p.workers[w].alive; !alive.Load() {
 			alive.Store(true)
-			go p.serve(w)
+			go p.serve(w, core())
 		}
 	}
 	p.drain(0)
@@ -81,8 +81,9 @@ func (p *Pool) wait() *failure {
 }
 
 // serve may retire just as a loop starts; the others then take its share.
-func (p *Pool) serve(w int) {
+func (p *Pool) serve(w int, callersCore int32) {
 	defer p.workers[w].alive.Store(false) // also after runtime.Goexit
+	leave(callersCore)
 	var seen uint64
 	for polls := 1; polls < pollsToRetire; polls++ {
 		if loops := p.loops.Load(); loops != seen {

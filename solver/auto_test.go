@@ -20,6 +20,7 @@ func TestAutosChoicesAndTheirWork(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	const largest, smallest, magnitude = solver.Largest, solver.Smallest, solver.Magnitude
 	unknown := func(p testproblem.Pencil) pencil { return pencil{a: p.A, b: p.B} }
 	dense := func(p pencil) pencil { return pencil{mat.DenseCopyOf(p.a), mat.DenseCopyOf(p.b), p.spectrum} }

@@ -95,6 +95,7 @@ func (c hiddenCase) judge(t *testing.T, result *solver.Result, err error, mayFai
 }
 
 func TestHiddenPairsAreFound(t *testing.T) {
+	t.Parallel()
 	for _, c := range hiddenCases() {
 		for form, operator := range forms {
 			for _, named := range []solver.Preconditioning{solver.Automatic, solver.Jacobi, solver.Polynomial, solver.Multigrid, solver.Cholesky} {
@@ -117,6 +118,7 @@ func TestHiddenPairsAreNeverMissedSilently(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	for _, c := range hiddenCases() {
 		c.settings.MaxIterations = 500
 		t.Run(c.name+"/rggenelink", func(t *testing.T) {
@@ -144,6 +146,10 @@ func TestHiddenPairsAreNeverMissedSilently(t *testing.T) {
 
 // A part this stiff could hide its free motion in an allowance for its rounding error.
 func TestAVeryStiffPartHidesNoMode(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	t.Parallel()
 	const s = 0x1p43
 	grid := generated(testproblem.Grid(30, 30, 30))
 	a := beside(grid.a, []float64{s, -s, 0, -s, 2 * s, -s, 0, -s, s})
@@ -156,6 +162,7 @@ func TestAVeryStiffPartHidesNoMode(t *testing.T) {
 // The top vector has a part of little mass, whose absence hardly shows in the residual
 // but moves the value.
 func TestALightPartOfAVectorIsFound(t *testing.T) {
+	t.Parallel()
 	const n, root = 300, 0x1p11 // of the condition
 	light := lightMode(n, root*root, 1.2)
 	coupled := mat.DenseCopyOf(light.a)
@@ -175,6 +182,7 @@ func TestALightPartOfAVectorIsFound(t *testing.T) {
 }
 
 func TestEvidenceIsNamed(t *testing.T) {
+	t.Parallel()
 	small, large := generated(testproblem.FiniteElements(7, 6)), generated(testproblem.FiniteElements(17, 16, 15))
 	for _, c := range []struct {
 		p        pencil
@@ -197,6 +205,7 @@ func TestEvidenceIsNamed(t *testing.T) {
 // Beside 1e17 the dense method cannot tell the other values apart, though any unit
 // vector has a residual of zero.
 func TestTheDenseMethodKnowsItsResolution(t *testing.T) {
+	t.Parallel()
 	values := append(ramp(40, 1, 2), 1e17)
 	for _, order := range [][]float64{values, slices.Concat(values[20:], values[:20])} {
 		result := must(pencil{csr.Diagonal(order), identity(41), nil}.solve(t, 3, solver.Settings{}))
@@ -209,6 +218,10 @@ func TestTheDenseMethodKnowsItsResolution(t *testing.T) {
 // A preconditioner that is blind to some rows can neither find a pair there nor rule one
 // out, and a pencil of this size is never formed.
 func TestAnUndecidedTestIsUnproven(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	t.Parallel()
 	values := slices.Concat([]float64{0.5}, ramp(4200, 1, 1.001), []float64{2})
 	weights, start := repeat(len(values), 1), mat.NewDense(len(values), 1, nil)
 	weights[0] = 0

@@ -78,6 +78,7 @@ func hardCases() []hardCase {
 }
 
 func TestHardPencils(t *testing.T) {
+	t.Parallel()
 	for _, c := range hardCases() {
 		for _, method := range []solver.Method{nil, solver.LOBPCG{}} {
 			for form, operator := range forms {
@@ -98,6 +99,7 @@ func TestHardPencils(t *testing.T) {
 }
 
 func TestEveryPreconditionerInsideAWideCluster(t *testing.T) {
+	t.Parallel()
 	graph := testproblem.Graph(50, 6, 1)
 	p := byGonum(laplacianOf(graph.A), csr.Diagonal(repeat(50, 1))).parts(ramp(30, 1, 2)...)
 	for named := solver.Jacobi; named <= solver.Cholesky; named++ {
@@ -128,6 +130,7 @@ func shifted(p pencil, sigma float64) pencil {
 }
 
 func TestAStiffBodyInALargeModel(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("large")
 	}
@@ -149,6 +152,7 @@ func massless(b mat.Matrix) mat.Matrix {
 func identity(n int) mat.Matrix { return csr.Diagonal(repeat(n, 1)) }
 
 func TestAnOutlierExcusesNoOtherPair(t *testing.T) {
+	t.Parallel()
 	mesh := generated(testproblem.FiniteElements(20, 19))
 	pinned := func(i int) bool { return i%150 == 7 }
 	unpinned := func(m mat.Matrix) mat.Matrix {
@@ -191,6 +195,7 @@ func laplacianOf(adjacency *csr.Matrix) *csr.Matrix {
 }
 
 func TestEveryPreconditionerAtBothEnds(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.FiniteElements(12, 11, 10))
 	for named := solver.Jacobi; named <= solver.Cholesky; named++ {
 		for _, which := range []solver.Which{solver.Largest, solver.Smallest} {
@@ -206,6 +211,7 @@ func TestEveryPreconditionerAtBothEnds(t *testing.T) {
 var methods = []solver.Method{nil, solver.Dense{}, solver.LOBPCG{}, solver.RgGenELinK{}}
 
 func TestEveryKOfSmallPencils(t *testing.T) {
+	t.Parallel()
 	for _, n := range []int{1, 2, 3, 7, 19} {
 		p := withSpectrum(sequence(n, func(i int) float64 { return float64(2*i-n) + 0.7 }), 30, uint64(n))
 		for k := 1; k <= n; k++ {
@@ -221,6 +227,7 @@ func TestEveryKOfSmallPencils(t *testing.T) {
 // A run is right, or says that it is not. Only RgGenELinK and an ill-conditioned
 // B excuse the latter.
 func TestRandomPencils(t *testing.T) {
+	t.Parallel()
 	spectra := []func(rng *rand.Rand, i int) float64{
 		func(rng *rand.Rand, _ int) float64 { return rng.NormFloat64() },
 		func(rng *rand.Rand, _ int) float64 { return float64(rng.IntN(4)) - 1.3 },

@@ -16,6 +16,7 @@ func TestLanczosFindsEveryCopyOrGivesWay(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	part := generated(testproblem.FiniteElements(15, 11))
 	for _, copies := range []int{3, 7, 8, 9, 13, 30} {
 		for _, prove := range []bool{false, true} {
@@ -30,6 +31,7 @@ func TestLanczosFindsEveryCopyOrGivesWay(t *testing.T) {
 }
 
 func TestLanczosOnHardModels(t *testing.T) {
+	t.Parallel()
 	mesh, smallest := generated(testproblem.FiniteElements(30, 23)), solver.Settings{Which: solver.Smallest}
 	mesh.expect(t, 40, smallest)
 	mesh.scaled(1e-19, 1e15).expect(t, 1, smallest)
@@ -50,6 +52,7 @@ func TestLanczosOnDensePencils(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	spectra := map[string][]float64{
 		"even":          ramp(410, -1, 1),
 		"outliers":      slices.Concat(ramp(5, 900, 1000), ramp(405, -1, 1)),

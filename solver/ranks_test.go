@@ -76,6 +76,7 @@ func (p pencil) expectOnRanks(t *testing.T, cuts []int, k int, settings solver.S
 }
 
 func TestRanksFindThePairs(t *testing.T) {
+	t.Parallel()
 	mesh, grid := generated(testproblem.FiniteElements(23, 17)), testproblem.Grid(9, 8, 7)
 	pencils := map[string]pencil{
 		"mesh": mesh, "shuffled": mesh.shuffled(), "pieces": generated(testproblem.FiniteElements(30)).parts(1, 2, 3, -5, 7).shuffled(),
@@ -99,6 +100,7 @@ type matrixFree struct{ opaque }
 func (m matrixFree) Ranks() solver.Ranks { return m.Operator.(*ranks.Matrix).Ranks() }
 
 func TestRanksServeEveryMethod(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.FiniteElements(15, 11))
 	n := p.size()
 	all := map[string]solver.Settings{
@@ -122,6 +124,7 @@ func TestRanksServeEveryMethod(t *testing.T) {
 
 // The rows of a shuffled mesh move between ranks, and the blocks must follow.
 func TestRanksKeepTheCallersRowsAndSigns(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.Tetrahedra(6, 5, 5, 1)).shuffled()
 	cuts, alone := evenCuts(p.size(), 3), p.expect(t, 4, solver.Settings{Tolerance: 1e-11})
 	columns := func(s *share, lo, hi int) mat.Matrix { return alone.Vectors.Slice(s.lo, s.hi, lo, hi) }
@@ -134,6 +137,7 @@ func TestRanksKeepTheCallersRowsAndSigns(t *testing.T) {
 }
 
 func TestRanksBlockThePolynomialForTheCache(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it needs a matrix that exceeds the cache")
 	}
@@ -146,6 +150,7 @@ func TestRanksBlockThePolynomialForTheCache(t *testing.T) {
 }
 
 func TestRanksFailTogether(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.FiniteElements(300))
 	spoiled := func(m mat.Matrix, row, col int, value float64) mat.Matrix {
 		return edited(m, func(i, j int, v float64) float64 {

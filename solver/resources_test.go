@@ -20,6 +20,7 @@ import (
 )
 
 func TestTooLargeAJobIsRefusedAtOnce(t *testing.T) {
+	t.Parallel()
 	chain, mesh := testproblem.Grid(20_000), testproblem.FiniteElements(24, 23, 22)
 	figures := regexp.MustCompile(`needs about [\d.]+ [MG]B, and the limit is [\d.]+ [MG]B`)
 	for _, c := range []struct {
@@ -48,6 +49,7 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
+// It measures the heap, so it runs alone.
 func TestAutoPlansWithinTheMemoryLimit(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
@@ -93,6 +95,7 @@ func TestCancellationAtAnyPoint(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	mesh := generated(testproblem.FiniteElements(27, 20))
 	dense := pencil{mat.DenseCopyOf(mesh.a), mat.DenseCopyOf(mesh.b), mesh.spectrum}
 	for _, c := range []struct {
@@ -129,6 +132,7 @@ func TestCancellationAtAnyPoint(t *testing.T) {
 }
 
 func TestSolvesShareAPreconditioner(t *testing.T) {
+	t.Parallel()
 	mesh := testproblem.FiniteElements(30, 29)
 	a, team := mesh.A.Entries(), blas.NewTeam(0)
 	factor := must(must(precond.Analyze(t.Context(), team, a.Pattern)).Cholesky(t.Context(), team, a.Values))
@@ -159,6 +163,7 @@ func (failing) ApplyOn(t *blas.Team, _, _ block.Vectors) {
 }
 
 func TestAPanicReachesTheCaller(t *testing.T) {
+	t.Parallel()
 	defer func() {
 		if got := recover(); got != "the operator failed" {
 			t.Errorf("recovered %v", got)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestRgGenELinKInEveryGapCategory(t *testing.T) {
+	t.Parallel()
 	rest := ramp(30, 0.5, 0.1)
 	categories := map[string][]float64{ // for k = 4, as in section 6 of the paper
 		"a: a gap at k":             slices.Concat(ramp(4, 1, 0.8), rest),
@@ -37,6 +38,7 @@ func TestRgGenELinKInEveryGapCategory(t *testing.T) {
 }
 
 func TestRgGenELinKOnAMesh(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.FiniteElements(17, 13))
 	plain := p.expect(t, 5, solver.Settings{Method: solver.RgGenELinK{}})
 	preconditioned := p.expect(t, 5, solver.Settings{Method: solver.RgGenELinK{}, Preconditioning: solver.Polynomial})
@@ -50,6 +52,7 @@ func TestRgGenELinKOnAMesh(t *testing.T) {
 }
 
 func TestPCGSolves(t *testing.T) {
+	t.Parallel()
 	b := testproblem.FiniteElements(9, 8).B
 	want := gaussian(rand.New(rand.NewPCG(1, 1)), 72, 3)
 	want.SetCol(1, make([]float64, 72))
@@ -65,6 +68,7 @@ func TestPCGSolves(t *testing.T) {
 }
 
 func TestOrthonormalize(t *testing.T) {
+	t.Parallel()
 	b := testproblem.FiniteElements(9, 8).B
 	for _, independence := range []float64{1, 1e-5, 1e-11, 0} {
 		x := gaussian(rand.New(rand.NewPCG(1, 1)), 72, 4)

@@ -29,6 +29,7 @@ func columns(m *mat.Dense, lo, hi int) mat.Matrix {
 }
 
 func TestReorderingIsInvisibleAndBitsIgnoreThreads(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("large")
 	}
@@ -49,6 +50,7 @@ func TestReorderingIsInvisibleAndBitsIgnoreThreads(t *testing.T) {
 }
 
 func TestSignsAreFixed(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.FiniteElements(9, 7))
 	want := p.expect(t, 5, solver.Settings{Method: solver.Dense{}}).Vectors
 	for seed, method := range iterative {
@@ -59,6 +61,7 @@ func TestSignsAreFixed(t *testing.T) {
 }
 
 func TestManyPairsComeInWindows(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("large")
 	}
@@ -67,6 +70,7 @@ func TestManyPairsComeInWindows(t *testing.T) {
 }
 
 func TestConstraintsGiveTheNextPairs(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.FiniteElements(13, 11))
 	for _, method := range methods {
 		for which := range solver.Magnitude + 1 {
@@ -86,6 +90,7 @@ func TestWarmStartsHideNothing(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	part := generated(testproblem.FiniteElements(15, 14))
 	p, own := part.parts(1, 0.99, 1.01), part.size()
 	for which := range solver.Magnitude + 1 {
@@ -105,6 +110,7 @@ func TestWarmStartsHideNothing(t *testing.T) {
 }
 
 func TestWarmStartPaysOffOnANearbyPencil(t *testing.T) {
+	t.Parallel()
 	mesh := testproblem.Tetrahedra(12, 11, 10, 1)
 	nearby := pencil{a: edited(mesh.A, func(i, j int, v float64) float64 { return v * (1 + 1e-5*math.Sin(float64(i+j))) }), b: mesh.B}
 	operators := func(p pencil) (a, b block.Operator) { return forms["diagonal"](p.a), forms["diagonal"](p.b) }
@@ -117,6 +123,7 @@ func TestWarmStartPaysOffOnANearbyPencil(t *testing.T) {
 }
 
 func TestSplitClusterIsReported(t *testing.T) {
+	t.Parallel()
 	p := generated(testproblem.Grid(20, 20)) // the second and third values are equal
 	for _, method := range methods {
 		for k, want := range map[int]bool{1: false, 2: true, 3: false} {
@@ -150,6 +157,7 @@ func after(calls int, op block.Operator, change func(float64) float64) block.Ope
 }
 
 func TestUnfinishedRunsReturnTheirBestPairs(t *testing.T) {
+	t.Parallel()
 	mesh := testproblem.FiniteElements(20, 19)
 	single := after(0, mesh.A, func(v float64) float64 { return float64(float32(v)) })
 	for _, method := range iterative {
@@ -183,6 +191,7 @@ func TestUnfinishedRunsReturnTheirBestPairs(t *testing.T) {
 }
 
 func TestBadInputNamesItsCause(t *testing.T) {
+	t.Parallel()
 	mesh := testproblem.FiniteElements(20, 19)
 	a, b, n := mesh.A, mesh.B, 380
 	set := func(m mat.Matrix, row, col int, value float64) *csr.Matrix {
@@ -238,6 +247,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	}
 }
 
+// It counts all allocations, so it runs alone.
 func TestTheLoopAllocatesNoBlocks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")

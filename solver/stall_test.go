@@ -44,6 +44,7 @@ func TestLegitimatePencilsDoNotStall(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	part, bulk := generated(testproblem.FiniteElements(7, 6)), ramp(600, -1, 1)
 	for _, c := range []struct {
 		name  string
@@ -74,6 +75,7 @@ func TestLegitimatePencilsDoNotStall(t *testing.T) {
 
 // The pairs after an outlier meet the tolerance in their own right, reaction and all.
 func TestOutliersLeaveTrueResiduals(t *testing.T) {
+	t.Parallel()
 	mesh := generated(testproblem.FiniteElements(25, 23))
 	for _, outlier := range []float64{1e5, 1e8, 1e12} {
 		p := pencil{a: plus(mesh.a, spike(300, outlier)), b: mesh.b}
@@ -83,6 +85,7 @@ func TestOutliersLeaveTrueResiduals(t *testing.T) {
 }
 
 func TestAStallNamesACauseAndANextStep(t *testing.T) {
+	t.Parallel()
 	mesh := testproblem.FiniteElements(20, 19)
 	single := after(0, mesh.A, func(v float64) float64 { return float64(float32(v)) })
 	for _, c := range []struct {
@@ -102,6 +105,10 @@ func TestAStallNamesACauseAndANextStep(t *testing.T) {
 }
 
 func TestMagnitudeBesideAnOutlier(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	t.Parallel()
 	for seed := range uint64(20) {
 		rng := rand.New(rand.NewPCG(seed, 5))
 		values := append(sequence(399, func(int) float64 { return 2*rng.Float64() - 1 }), -1e8)
@@ -122,6 +129,7 @@ type replaceable struct{ block.Operator }
 // Beside an outlier, rounding error can make the first values of an end overstate the true
 // ones. Here the operator does that. The other end must not take them on trust.
 func TestMagnitudeDoesNotTrustRoughValues(t *testing.T) {
+	t.Parallel()
 	with := func(lowest ...float64) block.Operator {
 		return csr.Diagonal(slices.Concat(ramp(400, -0.01, 0.01), []float64{2, 0.95, 0.94}, lowest))
 	}
@@ -137,6 +145,7 @@ func TestRemediesForStalls(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	well := func(depth, difference float64) pencil {
 		return withRepeatedFunction(plus(testproblem.Grid(200).A, spike(100, depth)), 100, difference)
 	}
@@ -177,6 +186,7 @@ func TestManyGradedMagnitudes(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
+	t.Parallel()
 	for seed := range uint64(5) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		p := scrambled(sequence(200, func(int) float64 { return rng.NormFloat64() * math.Pow(10, 12*rng.Float64()-4) }), 1, seed)
@@ -188,6 +198,7 @@ func TestManyGradedMagnitudes(t *testing.T) {
 }
 
 func TestRgGenELinKRefusesMasslessRows(t *testing.T) {
+	t.Parallel()
 	mesh := generated(testproblem.FiniteElements(9, 8))
 	_, err := pencil{a: mesh.a, b: massless(mesh.b)}.solve(t, 2, solver.Settings{Which: solver.Smallest, Method: solver.RgGenELinK{}})
 	if !errors.Is(err, solver.ErrNotDefinite) {

@@ -291,6 +291,9 @@ func lightPair(seed uint64, difference float64) (x, y *mat.Dense) {
 }
 
 func TestLooseToleranceFindsTheBestPair(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	for seed := range uint64(4) {
 		x, y := lightPair(seed, 0.01)

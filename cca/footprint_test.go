@@ -43,6 +43,9 @@ func TestMemoryLimitRefusesAtOnce(t *testing.T) {
 }
 
 func TestAutoPlansWithinTheMemoryLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	x, y := factorViews(31, 700, 300, 250, 1)
 	s := Settings{Ridge: Ridge{1, 1}}
 	want := must(Fit(t.Context(), x, y, 2, &s))

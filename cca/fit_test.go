@@ -9,12 +9,12 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/geneig/geneig/blas"
+	"github.com/geneig/geneig/internal/testproblem"
 	"github.com/geneig/geneig/solver"
 )
 
@@ -311,20 +311,6 @@ func TestLooseToleranceFindsTheBestPair(t *testing.T) {
 	}
 }
 
-// expiring is a context that ends once it has been asked that many times.
-type expiring struct {
-	context.Context
-	cancel func()
-	left   atomic.Int64
-}
-
-func (e *expiring) Err() error {
-	if e.left.Add(-1) < 0 {
-		e.cancel()
-	}
-	return e.Context.Err()
-}
-
 func TestDirectMethodsStopAtAnyPoint(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
@@ -354,12 +340,9 @@ func TestDirectMethodsStopAtAnyPoint(t *testing.T) {
 		},
 	} {
 		after := func(calls int64) (left int64, err error) {
-			ctx := &expiring{}
-			ctx.Context, ctx.cancel = context.WithCancel(t.Context())
-			defer ctx.cancel()
-			ctx.left.Store(calls)
+			ctx := testproblem.ExpireAfter(t.Context(), calls)
 			err = fit(ctx)
-			return ctx.left.Load(), err
+			return ctx.Left(), err
 		}
 		left, _ := after(math.MaxInt32)
 		const points = 12

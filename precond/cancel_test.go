@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync/atomic"
 	"testing"
 
 	"github.com/geneig/geneig/blas"
@@ -14,36 +13,16 @@ import (
 	"github.com/geneig/geneig/precond"
 )
 
-// countdown is a context that ends once it has been asked a number of times.
-type countdown struct {
-	context.Context
-	cancel func()
-	asked  atomic.Int64
-	limit  int64
-}
-
-func endingAfter(t *testing.T, checks int64) *countdown {
-	ctx, cancel := context.WithCancel(t.Context())
-	return &countdown{Context: ctx, cancel: cancel, limit: checks}
-}
-
-func (c *countdown) Err() error {
-	if c.asked.Add(1) > c.limit {
-		c.cancel()
-	}
-	return c.Context.Err()
-}
-
 // cancelThroughout ends work's context at checks all through its course.
 func cancelThroughout(t *testing.T, name string, stops int64, work func(context.Context) error) {
 	t.Helper()
-	never := endingAfter(t, math.MaxInt64)
+	never := testproblem.ExpireAfter(t.Context(), math.MaxInt64)
 	if err := work(never); err != nil {
 		t.Fatalf("%s: %v", name, err)
 	}
-	checks := never.asked.Load()
+	checks := math.MaxInt64 - never.Left()
 	for limit := int64(0); limit < checks; limit += checks/stops + 1 {
-		if err := work(endingAfter(t, limit)); !errors.Is(err, context.Canceled) {
+		if err := work(testproblem.ExpireAfter(t.Context(), limit)); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s, ended at check %d of %d: got %v", name, limit, checks, err)
 		}
 	}
@@ -92,7 +71,7 @@ func TestSetUpsObeyOnlyTheirOwnContext(t *testing.T) {
 		mustMultigrid(t, team, a, precond.MultigridSettings{}).ApplyOn(team, rough, x)
 		return slices.Concat(exact.Data, rough.Data)
 	}
-	if team := blas.NewTeam(0); !slices.Equal(solutions(team.Until(endingAfter(t, 0))), solutions(team)) {
+	if team := blas.NewTeam(0); !slices.Equal(solutions(team.Until(testproblem.ExpireAfter(t.Context(), 0))), solutions(team)) {
 		t.Error("a team that has stopped changes the operators")
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -76,20 +75,6 @@ func TestAutoPlansWithinTheMemoryLimit(t *testing.T) {
 	}
 }
 
-// expiring is a context that ends once it has been asked that many times.
-type expiring struct {
-	context.Context
-	cancel func()
-	left   atomic.Int64
-}
-
-func (e *expiring) Err() error {
-	if e.left.Add(-1) < 0 {
-		e.cancel()
-	}
-	return e.Context.Err()
-}
-
 // Wherever the context ends, the solve says so, and any pairs that it returns are honest.
 func TestCancellationAtAnyPoint(t *testing.T) {
 	if testing.Short() {
@@ -111,12 +96,9 @@ func TestCancellationAtAnyPoint(t *testing.T) {
 	} {
 		c.settings.Threads = 1
 		solve := func(calls int64) (result *solver.Result, left int64, err error) {
-			ctx := &expiring{}
-			ctx.Context, ctx.cancel = context.WithCancel(t.Context())
-			defer ctx.cancel()
-			ctx.left.Store(calls)
+			ctx := testproblem.ExpireAfter(t.Context(), calls)
 			result, err = solver.Solve(ctx, solver.FromMatrix(c.p.a), solver.FromMatrix(c.p.b), c.k, &c.settings)
-			return result, ctx.left.Load(), err
+			return result, ctx.Left(), err
 		}
 		_, left, _ := solve(math.MaxInt32)
 		for total, twelfth := math.MaxInt32-left, int64(0); twelfth < 12; twelfth++ {
